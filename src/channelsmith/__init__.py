@@ -1,0 +1,1 @@
+"""Turn PyTorch C++/CUDA extensions into a private conda channel."""

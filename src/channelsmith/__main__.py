@@ -1,0 +1,3 @@
+from channelsmith.cli.main import main
+
+main()

@@ -1,0 +1,97 @@
+"""The user's conda mirror, proxy and CA settings. They are read, never written."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import rattler
+import requests
+
+from channelsmith.errors import InputError
+from channelsmith.yamlio import Document
+
+
+def _condarc_files() -> list[Path]:
+    """conda's search path, weakest first."""
+    home = Path.home()
+    folders = [
+        "/etc/conda",
+        "/var/lib/conda",
+        os.environ.get("CONDA_ROOT"),
+        Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "conda",
+        home / ".conda",
+    ]
+
+    def inside(folder: Path) -> list[Path]:
+        return [folder / ".condarc", folder / "condarc", *sorted(folder.glob("condarc.d/*.y*ml"))]
+
+    files = [path for folder in folders if folder for path in inside(Path(folder))]
+    files += [home / ".condarc", home / ".mambarc"]
+    if prefix := os.environ.get("CONDA_PREFIX"):
+        files += inside(Path(prefix))
+    if chosen := os.environ.get("CONDARC"):
+        files.append(Path(chosen))
+    return [path for path in files if os.access(path, os.R_OK) and path.is_file()]
+
+
+@dataclass(frozen=True)
+class CondaSettings:
+    channel_alias: str = ""
+    channel_urls: dict[str, str] = field(default_factory=dict)
+    proxies: dict[str, str] = field(default_factory=dict)
+    ssl_verify: bool | str = True
+
+    @classmethod
+    def of_user(cls) -> "CondaSettings":
+        merged: dict[str, Any] = {}
+        for path in _condarc_files():
+            data = Document.read(path).data or {}
+            if not isinstance(data, dict):
+                raise InputError(f"{path} is not a conda settings file: it holds no keys")
+            for key, value in data.items():
+                both_map = isinstance(value, dict) and isinstance(merged.get(key), dict)
+                merged[key] = merged[key] | value if both_map else value
+        for key in ("channel_alias", "ssl_verify"):
+            merged[key] = os.environ.get(f"CONDA_{key.upper()}") or merged.get(key) or ""
+
+        def table(key: str) -> dict[str, Any]:
+            found = merged.get(key)
+            return {name: value for name, value in found.items() if value} if isinstance(found, dict) else {}
+
+        urls = {name: mirrors[0] for name, mirrors in table("mirrored_channels").items()}
+        urls |= {name: f"{base.rstrip('/')}/{name}" for name, base in table("custom_channels").items()}
+        # A mirror is often named by its address alone, in the list of channels.
+        for entry in merged.get("channels") or ():
+            if isinstance(entry, str) and "://" in entry:
+                urls.setdefault(entry.rstrip("/").rpartition("/")[2], entry)
+        verify = merged["ssl_verify"]
+        is_path = verify.lower() not in ("", "true", "yes", "false", "no", "truststore")
+        return cls(
+            channel_alias=merged["channel_alias"],
+            channel_urls={name: os.path.expandvars(url) for name, url in urls.items()},
+            proxies=table("proxy_servers"),
+            ssl_verify=str(Path(verify).expanduser()) if is_path else verify.lower() not in ("false", "no"),
+        )
+
+    def channel_url(self, channel: str) -> str:
+        """Where a channel's name, folder or address leads for this user."""
+        if "://" in channel:
+            return channel.rstrip("/")
+        if channel.startswith("/"):
+            return Path(channel).as_uri()
+        if channel in self.channel_urls:
+            return self.channel_urls[channel].rstrip("/")
+        if self.channel_alias:
+            return f"{self.channel_alias.rstrip('/')}/{channel}"
+        return rattler.Channel(channel).base_url.rstrip("/")
+
+    def session(self) -> requests.Session:
+        session = requests.Session()
+        session.proxies.update(self.proxies)
+        session.verify = self.ssl_verify
+        return session
+
+    def network_condarc(self) -> dict[str, Any]:
+        """The part of the user's settings that our private conda needs to get out."""
+        return {"proxy_servers": self.proxies, "ssl_verify": self.ssl_verify}

@@ -1,0 +1,89 @@
+"""Downloads that fail fast and are checked before they are kept."""
+
+import shutil
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import requests
+
+from channelsmith.cache import cache_dir
+from channelsmith.errors import ChannelsmithError
+from channelsmith.files import replacing, sha256_of
+
+TIMEOUT_SECONDS = (8, 120)
+ATTEMPTS = 3
+_BUSY = (429, 500, 502, 503, 504)
+
+
+class UnreachableError(ChannelsmithError):
+    """An address gave no file."""
+
+    def __init__(self, url: str, reason: str, *, absent: bool = False) -> None:
+        super().__init__(f"cannot fetch {url}: {reason}")
+        self.absent = absent
+
+
+def local_path(url: str) -> Path | None:
+    parts = urlsplit(url)
+    return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
+
+
+def _reason(error: requests.RequestException) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return "its TLS certificate is not trusted (name your site's CA file in your pip or conda settings)"
+    if isinstance(error, requests.exceptions.ProxyError):
+        return "the proxy did not pass the request on"
+    return "no answer in time" if isinstance(error, requests.Timeout) else "the connection failed"
+
+
+def download(session: requests.Session, url: str, target: Path) -> None:
+    """Write what `url` holds to `target`. Only a busy server or a broken transfer is tried again."""
+    if source := local_path(url):
+        if not source.is_file():
+            raise UnreachableError(url, "no such file", absent=True)
+        shutil.copyfile(source, target)
+        return
+    for attempt in range(1, ATTEMPTS + 1):
+        answered = False
+        try:
+            with session.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
+                answered = True
+                if response.ok:
+                    with target.open("wb") as stream:
+                        stream.writelines(response.iter_content(2**20))
+                    return
+                status = response.status_code
+                if status not in _BUSY or attempt == ATTEMPTS:
+                    raise UnreachableError(url, f"HTTP {status} {response.reason}", absent=status == 404)
+        except requests.RequestException as error:
+            if not answered or attempt == ATTEMPTS:
+                raise UnreachableError(url, _reason(error)) from error
+        time.sleep(attempt)
+
+
+def cached_path(sha256: str, file: str) -> Path:
+    return cache_dir("downloads") / sha256 / Path(file).name
+
+
+def check_sha256(path: Path, expected: str, origin: str, advice: str = "") -> None:
+    if (actual := sha256_of(path)) != expected:
+        raise ChannelsmithError(
+            f"wrong checksum for {origin}: expected sha256 {expected}, got {actual}",
+            advice or "The file is damaged, or is not the one that was pinned. Nothing was built from it.",
+        )
+
+
+def fetch_pinned(
+    session: requests.Session, url: str, sha256: str, file: str, *, offline: bool = False
+) -> Path:
+    """The cached copy of a file whose checksum is known, downloaded if need be."""
+    path = cached_path(sha256, file)
+    if not path.exists():
+        if offline and not local_path(url):
+            raise UnreachableError(url, "it is not in the cache, and --offline was given")
+        with replacing(path) as scratch:
+            download(session, url, scratch)
+            check_sha256(scratch, sha256, url)
+    return path

@@ -1,0 +1,15 @@
+"""Keep tokens and passwords out of everything that is printed or stored."""
+
+import re
+
+_SECRETS = (
+    (re.compile(r"((?:://[^\s/]+(?:/[^\s/]+){0,8}?|(?<![\w/.-]))/t/)[A-Za-z0-9-]+"), r"\1<token>"),
+    (re.compile(r"(://)[^\s/]+@"), r"\1<credentials>@"),
+    (re.compile(r"(authorization['\"]?:\s*['\"]?(?:bearer|basic)\s+)[\w.~+/=-]+", re.I), r"\1<token>"),
+)
+
+
+def redact(text: str) -> str:
+    for pattern, replacement in _SECRETS:
+        text = pattern.sub(replacement, text)
+    return text
