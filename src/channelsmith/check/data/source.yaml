@@ -1,0 +1,98 @@
+# Code that stops working with some version. Each pattern captures the offending text as `name`.
+# torch_compat marks what the torch-compat package or the shared build logic repairs.
+source-thc-header:
+  summary: A THC header that PyTorch has removed.
+  cause: "{where} includes {name}, which was removed in PyTorch 1.11, and this is PyTorch {pytorch}."
+  fix: Add torch-compat to the recipe's host requirements, port the THC calls to ATen and c10, or use PyTorch 1.10 or older.
+  source: the include/THC folders of PyTorch's wheels
+  torch_compat: true
+  uses:
+    - pattern: '#[ \t]*include[ \t]*[<"](?P<name>THC/(?!THCAtomics\.cuh|THCDeviceUtils\.cuh)\w+\.(?:h|cuh|hpp))'
+      from_pytorch: 1.11
+source-th-header:
+  summary: A TH header that PyTorch has removed.
+  cause: "{where} includes {name}, which PyTorch {pytorch} no longer has."
+  fix: Port the TH calls to ATen, or use PyTorch 1.10 or older.
+  source: the include folders of PyTorch's wheels
+  uses:
+    - {pattern: '#[ \t]*include[ \t]*[<"](?P<name>TH/TH\w*\.h)', from_pytorch: 1.11}
+source-at-check:
+  summary: The AT_CHECK macro.
+  cause: "{where} uses AT_CHECK, which was removed in PyTorch 1.5, and this is PyTorch {pytorch}."
+  fix: Replace it with TORCH_CHECK, or add torch-compat to the recipe's host requirements.
+  source: c10/util/Exception.h
+  torch_compat: true
+  uses:
+    - pattern: '(?P<name>AT_CHECK)(?<!\wAT_CHECK)\s*\('
+      from_pytorch: 1.5
+      unless: 'define\s+AT_CHECK\b|-DAT_CHECK|["'']AT_CHECK["'']'
+source-dispatch-on-type:
+  severity: warning
+  summary: AT_DISPATCH on tensor.type(), which some releases from PyTorch 2.6 on refuse.
+  cause: "{where} passes {name} to an AT_DISPATCH macro. That is deprecated, and some releases from PyTorch 2.6 on refuse it."
+  fix: Pass tensor.scalar_type(), or add torch-compat to the recipe's host requirements.
+  source: ATen/Dispatch.h
+  torch_compat: true
+  uses:
+    - {pattern: 'AT_DISPATCH_\w+\s*\(\s*(?:[\w:]+\s*,\s*){0,3}(?P<name>[\w.\[\]]+\.type\(\))\s*,', from_pytorch: 2.6}
+source-old-standard:
+  summary: A hard-coded C++ standard below PyTorch's.
+  cause: "{where} hard-codes {name} with -std or its CMake setting, but the headers of PyTorch {pytorch} need C++{needed}."
+  fix: Remove the flag or change it to -std=c++{needed}. A recipe with torch-compat has it raised during the build.
+  source: the PyTorch table
+  torch_compat: true
+source-old-pybind11:
+  summary: A bundled pybind11 that predates the Python.
+  cause: "{where} is a bundled pybind11 {name}, which is too old for Python {python}."
+  fix: Use Python {last_python} or older, or update the bundled copy to pybind11 {needed} or later. Then delete the
+    build folder, which remembers the old Python.
+  source: the pybind11 table
+source-intrinsic-needs-newer-gpu:
+  summary: A CUDA intrinsic that the oldest target GPU lacks.
+  cause: "{where} calls {name}, which exists from compute capability {needed}, but the targets are {architectures}."
+  fix: Build only for {needed} and later, or give older GPUs their own path under `#if __CUDA_ARCH__`.
+  source: the __CUDA_ARCH__ guards in the toolkit's sm_*_intrinsics.h and crt/sm_*_rt.h
+  uses:
+    - pattern: '(?P<name>__(?:match_(?:any|all)_sync|nanosleep))\s*\('
+      needs_architecture: 7.0
+      unless: &defines_it 'define\s+{name}\b|__device__[^;(){}]*\b{name}\s*\('
+    - {pattern: '(?P<name>nvcuda::wmma)\b', needs_architecture: 7.0}
+    - {pattern: '(?P<name>__dp4a|__dp2a_(?:lo|hi))\s*\(', needs_architecture: 6.1, unless: *defines_it}
+    - {pattern: '(?P<name>atomicAdd_(?:block|system))\s*\(', needs_architecture: 6.0, unless: *defines_it}
+    - pattern: '(?P<name>__reduce_(?:add|min|max|and|or|xor)_sync)\s*\('
+      needs_architecture: 8.0
+      unless: *defines_it
+source-texture-reference:
+  summary: Texture references, which CUDA 12 removed.
+  cause: "{where} uses a texture reference ({name}). CUDA 12 removed those, and this is CUDA {cuda}."
+  fix: Port it to texture objects (cudaCreateTextureObject), or use CUDA 11.8.
+  source: the toolkit's cuda_runtime.h
+  uses:
+    - {pattern: '(?P<name>cuda(?:Bind|Unbind)Texture(?:2D|ToArray)?)\s*\(', from_cuda: 12, unless: *defines_it}
+source-torch-six:
+  severity: warning
+  summary: The private module torch._six.
+  cause: "{where} uses {name}, which PyTorch {pytorch} no longer has. The package builds, then fails where that line runs."
+  fix: Use the standard library instead, or add torch-compat to the recipe's host requirements.
+  source: torch/_six.py in PyTorch's wheels
+  torch_compat: true
+  uses:
+    - {pattern: '^(?:from |import |[ \t]*if )(?P<name>torch\._six)\b', language: python, from_pytorch: 2.0}
+source-numpy-alias:
+  severity: warning
+  summary: An alias such as np.float, which NumPy 1.24 removed.
+  cause: "{where} uses {name}, which NumPy 1.24 removed. The package builds, then fails where that line runs."
+  fix: Use the built-in type, or add torch-compat to the recipe's host requirements.
+  source: NumPy's own error message
+  torch_compat: true
+  uses:
+    - {pattern: '^[^#\n]{0,200}\b(?P<name>(?:np|numpy)\.(?:float|int|object|str))\b', language: python, from_python: 3.9}
+source-apex-import:
+  severity: warning
+  summary: An unconditional import of NVIDIA's apex.
+  cause: "{where} imports {name}, which PyTorch does not bring. The package fails to import without it."
+  fix: Use torch.amp, or add torch-compat to the recipe's host requirements.
+  source: maskrcnn-benchmark's layers
+  torch_compat: true
+  uses:
+    - {pattern: '^(?:from|import) (?P<name>apex)\b', language: python}

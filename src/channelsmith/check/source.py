@@ -1,0 +1,184 @@
+"""What in an extension's source cannot work with a combination."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from channelsmith.check.combination import Combination
+from channelsmith.check.judge import wording_values
+from channelsmith.check.preprocessor import Reach
+from channelsmith.check.rules import Rule, read_rules
+from channelsmith.check.tables import Dotted, Row, tables
+from channelsmith.check.tree import SourceTree
+from channelsmith.check.versions import below, show
+from channelsmith.findings import Finding
+
+_STANDARD = re.compile(r"(?:-std[=:](?:c|gnu)\+\+|CMAKE_(?:CXX|CUDA)_STANDARD[ =]+)([12]\d)")
+_PYBIND11_VERSION = re.compile(r"#\s*define PYBIND11_VERSION_M(?:AJ|IN)OR (\d+)")
+
+
+class Use(Row):
+    """A piece of code, and the versions with which it stops working."""
+
+    pattern: str
+    language: Literal["native", "python"] = "native"
+    from_pytorch: Dotted | None = None
+    from_cuda: Dotted | None = None
+    from_python: Dotted | None = None
+    needs_architecture: Dotted | None = None
+    # Found anywhere in the source, this shows that the source supplies the missing thing. {name} is the match.
+    unless: str | None = None
+
+    def applies_to(self, given: Combination) -> bool:
+        bounds = (
+            (given.pytorch, self.from_pytorch),
+            (given.cuda, self.from_cuda),
+            (given.python, self.from_python),
+        )
+        if any(bound and (version is None or version < bound) for version, bound in bounds):
+            return False
+        needed = self.needs_architecture
+        return needed is None or any(architecture < needed for architecture in given.architectures)
+
+
+class SourceRule(Rule):
+    uses: tuple[Use, ...] = ()
+    torch_compat: bool = False
+
+
+@dataclass(frozen=True)
+class _Place:
+    where: str
+    certain: bool
+    values: dict[str, object]
+
+
+@cache
+def source_rules() -> dict[str, SourceRule]:
+    return read_rules(Path(__file__).parent / "data" / "source.yaml", SourceRule)
+
+
+def check_source(folder: Path, combination: Combination, *, torch_compat: bool = False) -> list[Finding]:
+    """One finding a rule. It is an error only where the build is sure to compile the offending line."""
+    tree = SourceTree(folder, with_cuda=bool(combination.cuda or combination.pytorch_cuda))
+    special = {"source-old-standard": _old_standards, "source-old-pybind11": _old_pybind11}
+    findings = []
+    for rule in source_rules().values():
+        if torch_compat and rule.torch_compat:
+            continue
+        places = [place for use in rule.uses if use.applies_to(combination) for place in _places(tree, use)]
+        if rule.id in special:
+            places += special[rule.id](tree, combination)
+        if places:
+            first = max(places, key=lambda place: place.certain)
+            where = first.where + (f" (and {len(places) - 1} more)" if len(places) > 1 else "")
+            values = wording_values(combination) | first.values | {"where": where}
+            findings.append(rule.finding(values, certain=first.certain))
+    return sorted(findings, key=lambda finding: finding.severity != "error")
+
+
+def _where(name: str, text: str, offset: int) -> str:
+    line = text.count("\n", 0, offset) + 1
+    return f"{name}:{line}"
+
+
+def _places(tree: SourceTree, use: Use) -> Iterator[_Place]:
+    """The first sure use in each file, or else the first possible one."""
+    pattern = re.compile(use.pattern, re.M)
+    values: dict[str, object] = {"needed": show(use.needs_architecture or ())}
+    if use.language == "python":
+        for name, text in tree.python.items():
+            if not tree.is_aside(name) and (match := pattern.search(text)):
+                yield _Place(_where(name, text, match.start("name")), False, values | {"name": match["name"]})
+        return
+
+    @cache
+    def is_supplied(word: str) -> bool:
+        if any(f"/{name}".endswith(f"/{word}") for name in tree.native):
+            return True
+        if use.unless is None:
+            return False
+        supply = re.compile(use.unless.replace("{name}", re.escape(word)))
+        return any(map(supply.search, (*tree.build.values(), *(file.text for file in tree.native.values()))))
+
+    for name, file in tree.native.items():
+        if not pattern.search(file.text):
+            continue
+        matches = [match for match in pattern.finditer(file.code) if not is_supplied(match["name"])]
+        match = max(matches, key=lambda item: file.reach(item.start("name")), default=None)
+        if match is None or (reach := file.reach(match.start("name"))) is Reach.NEVER:
+            continue
+        is_compiled = name in tree.compiled
+        if is_compiled or not tree.is_aside(name):
+            where = _where(name, file.code, match.start("name"))
+            yield _Place(where, is_compiled and reach is Reach.SURELY, values | {"name": match["name"]})
+
+
+def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Place]:
+    pytorch = tables().pytorch_release(given.pytorch) if given.pytorch else None
+    for name, text in tree.build.items():
+        if pytorch is None or tree.is_aside(name):
+            continue
+        matches = list(_STANDARD.finditer(text))
+        old = [match for match in matches if int(match[1]) < pytorch.standard]
+        if not old:
+            continue
+        sure = _unconditional_standard_lines(tree.python[name], given) if name == "setup.py" else set()
+        for match in old:
+            where = _where(name, text, match.start())
+            is_only_choice = len(old) == len(matches)
+            certain = is_only_choice and int(where.rpartition(":")[2]) in sure
+            yield _Place(where, certain, {"name": f"C++{match[1]}", "needed": pytorch.standard})
+
+
+def _unconditional_standard_lines(script: str, given: Combination) -> set[int]:
+    """Lines of a setup.py with a -std flag that no `if` governs, and that a compiler in use is given."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pending: list[ast.AST] = [ast.parse(script)]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set()
+    lines = set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Constant) and _STANDARD.match(str(node.value)):
+            lines.add(node.lineno)
+        elif isinstance(node, ast.Assign) and not given.cuda and _names_nvcc(node.targets[0]):
+            continue
+        elif isinstance(node, ast.Dict) and not given.cuda:
+            pending += (
+                value for key, value in zip(node.keys, node.values, strict=True) if not _names_nvcc(key)
+            )
+        elif not isinstance(node, ast.If | ast.IfExp | ast.Try):
+            pending += ast.iter_child_nodes(node)
+    return lines
+
+
+def _names_nvcc(node: ast.AST | None) -> bool:
+    return node is not None and bool(re.search("nvcc|cuda", ast.unparse(node), re.I))
+
+
+def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Place]:
+    needs = [need for need in tables().pybind11 if given.python and given.python >= need.python]
+    for name, file in tree.native.items():
+        if not needs or not name.endswith(("pybind11/detail/common.h", "pybind11/common.h")):
+            continue
+        version = tuple(map(int, _PYBIND11_VERSION.findall(file.text)))
+        if len(version) != 2 or not below(version, needs[-1].supported_from):
+            continue
+        # PyTorch brings its own pybind11, so the bundled one counts only if the build points at it.
+        home = name.partition("/include/pybind11/")[0]
+        is_used = name in tree.compiled or home in re.sub(r"""['"]\s*[,/]\s*['"]""", "/", tree.own_build_text)
+        is_used = is_used or f"add_subdirectory({home.rpartition('/')[2]}" in tree.own_build_text
+        fitting = [need.python for need in tables().pybind11 if below(version, need.supported_from)][0]
+        values: dict[str, object] = {
+            "name": show(version),
+            "needed": show(needs[-1].supported_from),
+            "last_python": show((fitting[0], fitting[1] - 1)),
+        }
+        yield _Place(name, is_used and below(version, needs[-1].broken_below or ()), values)
