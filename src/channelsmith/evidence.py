@@ -48,6 +48,17 @@ class Evidence(BaseModel):
         passed: list[Level] = [level for level in LEVELS if latest.get(level)]
         return passed[-1] if passed else "built"
 
+    @property
+    def failed_levels(self) -> list[Level]:
+        """The levels whose latest attempt failed."""
+        latest = {proof.level: proof.passed for proof in self.proofs}
+        return [level for level in LEVELS if latest.get(level) is False]
+
+    def merged(self, other: "Evidence") -> "Evidence":
+        proofs = [*self.proofs, *(proof for proof in other.proofs if proof not in self.proofs)]
+        # Results are carried in from other machines in any order.
+        return self.model_copy(update={"proofs": sorted(proofs, key=lambda proof: proof.at)})
+
 
 class EvidenceStore:
     def __init__(self, channel: Path) -> None:
@@ -68,11 +79,12 @@ class EvidenceStore:
         return evidence.level if evidence else "built"
 
     def add(self, sha256: str, file: str, proof: Proof) -> None:
+        self.merge(Evidence(sha256=sha256, file=file, proofs=[proof]))
+
+    def merge(self, evidence: Evidence) -> None:
+        """Keep those of its proofs that are new here."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / ".lock"):
-            evidence = self.get(sha256) or Evidence(sha256=sha256, file=file)
-            if proof not in evidence.proofs:
-                evidence.proofs.append(proof)
-                # Results are carried in from other machines in any order.
-                evidence.proofs.sort(key=lambda item: item.at)
-                write_json(self._folder / f"{sha256}.json", evidence.model_dump())
+            known = self.get(evidence.sha256) or Evidence(sha256=evidence.sha256, file=evidence.file)
+            if (merged := known.merged(evidence)) != known:
+                write_json(self._folder / f"{evidence.sha256}.json", merged.model_dump())

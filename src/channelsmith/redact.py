@@ -2,7 +2,11 @@
 
 import re
 
+# The shape of the tokens that `token add` makes.
+TOKEN = re.compile(r"cst-[0-9a-f]{48}")
+
 _SECRETS = (
+    (TOKEN, "<token>"),
     (re.compile(r"((?:://[^\s/]+(?:/[^\s/]+){0,8}?|(?<![\w/.-]))/t/)[A-Za-z0-9-]+"), r"\1<token>"),
     (re.compile(r"(://)[^\s/]+@"), r"\1<credentials>@"),
     (re.compile(r"(authorization['\"]?:\s*['\"]?(?:bearer|basic)\s+)[\w.~+/=-]+", re.I), r"\1<token>"),

@@ -1,0 +1,113 @@
+"""The one document that says what a channel holds and who changed it. Every index is derived from it."""
+
+import getpass
+import json
+import os
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
+from channelsmith.errors import InputError
+
+FORMAT = 1
+
+
+@dataclass
+class Entry:
+    """One package file. `record` is what the file says of itself; `patch` overrides keys of it."""
+
+    record: dict[str, Any]
+    labels: list[str]
+    yanked: bool = False
+    patch: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def sha256(self) -> str:
+        return str(self.record["sha256"])
+
+    @property
+    def indexed(self) -> dict[str, Any]:
+        """The record that clients see."""
+        return self.record | self.patch if self.patch else self.record
+
+
+@dataclass(frozen=True)
+class Event:
+    at: str
+    who: str
+    action: str
+    subjects: list[str]
+    label: str | None = None
+    reason: str | None = None
+    details: list[str] = field(default_factory=list)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def local_user() -> str:
+    try:
+        user = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        user = f"uid-{os.getuid()}"
+    return f"{user}@{socket.gethostname()}"
+
+
+@dataclass
+class Catalog:
+    """`packages` is keyed by "subdir/file": a name means the same bytes under every label."""
+
+    packages: dict[str, Entry] = field(default_factory=dict)
+    log: list[Event] = field(default_factory=list)
+
+    def labels(self) -> list[str]:
+        others = {label for entry in self.packages.values() for label in entry.labels} - {MAIN}
+        return [MAIN, *sorted(others)]
+
+    def subdirs(self) -> list[str]:
+        """noarch comes first: to a client, a channel without it is no channel."""
+        return ["noarch", *sorted({path.partition("/")[0] for path in self.packages} - {"noarch"})]
+
+    def under(self, label: str) -> Iterator[tuple[str, Entry]]:
+        return ((path, entry) for path, entry in self.packages.items() if label in entry.labels)
+
+    def to_bytes(self) -> bytes:
+        document = {
+            "format": FORMAT,
+            "packages": {path: vars(entry) for path, entry in self.packages.items()},
+            "log": [vars(event) for event in self.log],
+        }
+        return json.dumps(document, separators=(",", ":")).encode()
+
+    @classmethod
+    def from_bytes(cls, raw: bytes, origin: str) -> "Catalog":
+        try:
+            document = json.loads(raw)
+            if document["format"] > FORMAT:
+                raise InputError(
+                    f"{origin} has format {document['format']}; this release reads up to {FORMAT}",
+                    "Upgrade channelsmith.",
+                )
+            catalog = cls(
+                {path: Entry(**entry) for path, entry in document["packages"].items()},
+                [Event(**event) for event in document["log"]],
+            )
+            # These become paths that are written to.
+            for label in catalog.labels():
+                checked_label(label)
+            for path, entry in catalog.packages.items():
+                if not PACKAGE_KEY.fullmatch(path) or not entry.record.keys() >= _NEEDED:
+                    raise ValueError(f"the entry {path!r} is malformed")
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{origin} is damaged: {error}",
+                "Restore it from a backup, or publish the channel's package files to a new channel.",
+            ) from error
+        return catalog
+
+
+_NEEDED = {"name", "version", "build", "build_number", "depends", "sha256", "md5", "size"}

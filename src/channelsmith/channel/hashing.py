@@ -1,0 +1,30 @@
+"""Hashes of large files, remembered, so that publishing the same gigabyte again costs nothing."""
+
+import hashlib
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from channelsmith.cache import cache_dir
+from channelsmith.channel.layout import SHA256
+from channelsmith.files import sha256_of, write_text
+
+WORTH_REMEMBERING_BYTES = 16 * 2**20
+# A file changed within one tick of a coarse file-system clock could change again and look the same.
+SETTLED_SECONDS = 2.0
+
+
+def remembered_sha256(path: Path) -> str:
+    """The memory is keyed by inode and change time, which, unlike the modification time, nobody can set."""
+    status = path.stat()
+    if status.st_size < WORTH_REMEMBERING_BYTES or time.time() - status.st_ctime < SETTLED_SECONDS:
+        return sha256_of(path)
+    identity = (str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()
+    with suppress(OSError, ValueError):
+        if SHA256.fullmatch(known := (cache_dir("hashes-1") / name).read_text()):
+            return known
+    sha256 = sha256_of(path)
+    with suppress(OSError):
+        write_text(cache_dir("hashes-1") / name, sha256)
+    return sha256

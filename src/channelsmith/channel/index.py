@@ -1,0 +1,40 @@
+"""Asking a channel folder what it holds."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from channelsmith.channel.catalog import Catalog
+from channelsmith.channel.layout import CATALOG_KEY, PRIVATE, checked_label, key_of
+
+if TYPE_CHECKING:
+    from channelsmith.conda.solver import Record
+
+
+def published_records(
+    channel: Path, label: str | None = None, *, include_yanked: bool = False
+) -> "list[Record]":
+    """What a label lists, with patches applied. Each record's `channel` is the label's absolute folder."""
+    from channelsmith.conda.solver import Record
+
+    label = checked_label(label)
+    folder = str(channel.absolute() / key_of(label, ""))
+    return [
+        Record(folder, path.partition("/")[0], path.partition("/")[2], entry.indexed)
+        for path, entry in _catalog_of(channel).under(label)
+        if include_yanked or not entry.yanked
+    ]
+
+
+def taken_file_names(channel: Path) -> set[str]:
+    """Every "subdir/file" that no other bytes may take, under any label, yanked or not."""
+    return set(_catalog_of(channel).packages)
+
+
+def _catalog_of(channel: Path) -> Catalog:
+    if (channel / PRIVATE / "work").exists():
+        # Only a change in progress, or a killed one, is worth importing the writers' code for.
+        from channelsmith.channel.folder import FolderStore
+
+        return FolderStore(channel).find_catalog() or Catalog()
+    path = channel / CATALOG_KEY
+    return Catalog.from_bytes(path.read_bytes(), str(path)) if path.exists() else Catalog()

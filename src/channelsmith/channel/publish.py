@@ -1,0 +1,127 @@
+"""Adding packages to a channel: all of them or none, and never over other bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from channelsmith.channel.catalog import Catalog, Entry
+from channelsmith.channel.hashing import remembered_sha256
+from channelsmith.channel.inspection import check_file_name, check_folder, inspect_package
+from channelsmith.channel.layout import checked_label, enclosing_channel, key_of
+from channelsmith.channel.store import Change, Placement, Store, open_store
+from channelsmith.errors import ChannelsmithError
+from channelsmith.evidence import Evidence, EvidenceStore
+from channelsmith.progress import log
+
+Status = Literal["published", "unchanged", "restored"]
+
+
+class NameTakenError(ChannelsmithError):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} is already published with other bytes, and a published file never changes",
+            "Rebuild with a higher build number. 'channelsmith yank' hides the old file from solvers.",
+        )
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A local file that is fit to be published."""
+
+    file: Path
+    record: dict[str, Any]
+    disposable: bool = False
+
+    @property
+    def path(self) -> str:
+        return f"{self.record['subdir']}/{self.file.name}"
+
+    @property
+    def sha256(self) -> str:
+        return str(self.record["sha256"])
+
+    def evidence(self, source: Path | None = None) -> Evidence | None:
+        """What `source`, or else the channel that the file lies in, has proven of these bytes."""
+        source = source or enclosing_channel(self.file)
+        return EvidenceStore(source).get(self.sha256) if source else None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    path: str
+    sha256: str
+    status: Status
+
+
+def publish(
+    packages: Sequence[Path],
+    channel: Path | str,
+    label: str | None = None,
+    *,
+    evidence_from: Path | None = None,
+) -> list[Outcome]:
+    """Publish to a folder or an s3:// address. A refusal leaves the channel as it was, or unmade."""
+    label = checked_label(label)
+    store = open_store(channel)
+    candidates = examine(packages, store.find_catalog() or Catalog())
+    proven = [evidence for candidate in candidates if (evidence := candidate.evidence(evidence_from))]
+    outcomes = add_candidates(store, candidates, label)
+    for evidence in proven:
+        store.merge_evidence(evidence)
+    return outcomes
+
+
+def examine(packages: Sequence[Path], known: Catalog) -> list[Candidate]:
+    """Check each package, but for those whose very bytes were checked when they entered `known`."""
+    subdirs = known.subdirs()
+    candidates: dict[str, Candidate] = {}
+    for package in packages:
+        check_file_name(package)
+        namesakes = [entry for subdir in subdirs if (entry := known.packages.get(f"{subdir}/{package.name}"))]
+        sha256 = remembered_sha256(package) if namesakes else None
+        record = next((entry.record for entry in namesakes if entry.sha256 == sha256), None)
+        candidate = Candidate(package, record or inspect_package(package))
+        check_folder(package, candidate.record["subdir"])
+        if (first := candidates.setdefault(candidate.path, candidate)).sha256 != candidate.sha256:
+            raise ChannelsmithError(f"{first.file} and {package} differ, but both would be {candidate.path}")
+    return list(candidates.values())
+
+
+def add_candidates(
+    store: Store, candidates: Sequence[Candidate], label: str, who: str | None = None
+) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+
+    def edit(change: Change) -> None:
+        change.who = who or change.who
+        outcomes[:] = [
+            Outcome(item.path, item.sha256, _add(store, change, item, label)) for item in candidates
+        ]
+        for action, status in (("publish", "published"), ("restore", "restored")):
+            change.record(action, [item.path for item in outcomes if item.status == status], label=label)
+
+    store.change(edit)
+    return outcomes
+
+
+def _add(store: Store, change: Change, candidate: Candidate, label: str) -> Status:
+    entry = change.catalog.packages.setdefault(candidate.path, Entry(candidate.record, labels=[]))
+    if entry.sha256 != candidate.sha256:
+        raise NameTakenError(candidate.path)
+    if entry.yanked:
+        log.warning("%s stays yanked; 'channelsmith yank --undo' lists it again", candidate.path)
+    key = key_of(label, candidate.path)
+    stored = store.stored_sha256(key, trust_cache=True)
+    is_listed = label in entry.labels
+    if stored not in (None, candidate.sha256) and not entry.labels:
+        raise ChannelsmithError(
+            f"{store.location}/{key} exists with other bytes, though the channel does not list it",
+            "Move that file away, or rebuild with a higher build number.",
+        )
+    if stored != candidate.sha256:
+        change.placements.append(Placement(key, candidate.file, candidate.sha256, candidate.disposable))
+    if is_listed:
+        return "unchanged" if stored == candidate.sha256 else "restored"
+    entry.labels.append(label)
+    return "published"

@@ -1,0 +1,56 @@
+"""Finding the packages that a user means by a match spec or a file name."""
+
+from collections.abc import Mapping, Sequence
+
+from channelsmith.archive import SUFFIXES
+from channelsmith.channel.catalog import Entry
+from channelsmith.conda.solver import Record, parse_spec, to_rattler
+from channelsmith.errors import ChannelsmithError, InputError, suggest
+
+
+def as_record(path: str, entry: Entry) -> Record:
+    subdir, _, file = path.partition("/")
+    return Record("", subdir, file, entry.indexed)
+
+
+def matching(spec: str, packages: Mapping[str, Entry]) -> list[str]:
+    """The "subdir/file" of each package that `spec` matches. A spec may also be that, or just the file."""
+    if spec.endswith(SUFFIXES):
+        return [path for path in packages if spec in (path, path.partition("/")[2])]
+    # The shared conda syntax `channel/subdir::name` is the only one that has a place for the platform.
+    subdir, _, rest = spec.rpartition("::")
+    wanted = parse_spec(rest)
+    if wanted.name is None:
+        raise InputError(f"'{spec}' names no package")
+    name, subdir = wanted.name.normalized, subdir.rpartition("/")[2] or wanted.subdir or ""
+    return [
+        path
+        for path, entry in packages.items()
+        if entry.record["name"] == name
+        and subdir in ("", entry.record["subdir"])
+        and wanted.matches(to_rattler(as_record(path, entry)))
+    ]
+
+
+def select(specs: Sequence[str], packages: Mapping[str, Entry], where: str) -> list[str]:
+    """All that `specs` match. One that matches nothing is a mistake, and stops the whole command."""
+    chosen: set[str] = set()
+    for spec in specs:
+        if not (found := matching(spec, packages)):
+            raise ChannelsmithError(f"nothing in {where} matches '{spec}'", _advice(spec, packages))
+        chosen.update(found)
+    return sorted(chosen)
+
+
+def _advice(spec: str, packages: Mapping[str, Entry]) -> str:
+    if spec.endswith(SUFFIXES):
+        return suggest(spec, list(packages)[-20:])
+    name = dependency_name(spec.rpartition("::")[2])
+    if namesakes := [path for path, entry in packages.items() if entry.record["name"] == name]:
+        return f"It has: {', '.join(namesakes[-10:])}."
+    return suggest(name, {entry.record["name"] for entry in packages.values()})[:500]
+
+
+def dependency_name(spec: str) -> str:
+    name = parse_spec(spec).name
+    return str(name.normalized) if name else ""

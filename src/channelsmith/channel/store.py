@@ -1,0 +1,113 @@
+"""What a folder and a bucket have in common as the keeper of a channel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from channelsmith.channel.catalog import Catalog, Event, local_user, now
+from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY
+from channelsmith.errors import ChannelsmithError, InputError
+from channelsmith.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A package file to put at `key`. Its source is a local file, or the key of a copy in the channel."""
+
+    key: str
+    source: Path | str
+    sha256: str
+    # The source is ours and will not be written again, so it may be linked rather than copied.
+    disposable: bool = False
+
+
+@dataclass
+class Change:
+    """A catalog that is being edited, and the files that go with the edit."""
+
+    catalog: Catalog
+    who: str = field(default_factory=local_user)
+    placements: list[Placement] = field(default_factory=list)
+    stale_subdirs: set[str] = field(default_factory=set)
+    edited: bool = False
+
+    def record(
+        self,
+        action: str,
+        paths: list[str],
+        *,
+        label: str | None = None,
+        reason: str | None = None,
+        details: list[str] | None = None,
+    ) -> None:
+        """Log what was done to `paths`, and mark their indexes for rewriting."""
+        if paths:
+            self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details or []))
+            self.stale_subdirs.update(path.partition("/")[0] for path in paths)
+            self.edited = True
+
+
+class Store(ABC):
+    location: str
+
+    @abstractmethod
+    def read(self, key: str) -> bytes | None:
+        """A small file's content, or None if it is missing."""
+
+    @abstractmethod
+    def keys(self) -> Iterator[str]:
+        """Every file that a client could ask for."""
+
+    @abstractmethod
+    def stored_sha256(self, key: str, *, trust_cache: bool = False) -> str | None:
+        """The hash of a package file as it is stored now, or None if it is missing."""
+
+    @abstractmethod
+    def evidence(self, sha256: str) -> Evidence | None: ...
+
+    @abstractmethod
+    def merge_evidence(self, evidence: Evidence) -> None: ...
+
+    @abstractmethod
+    def change(self, edit: Callable[[Change], None]) -> None:
+        """Apply `edit` whole or not at all, making the channel if need be. It may be called again."""
+
+    @abstractmethod
+    def settled(self) -> AbstractContextManager[None]:
+        """Finish what a killed command left, and hold off other writers where that is possible."""
+
+    def find_catalog(self) -> Catalog | None:
+        raw = self.read(CATALOG_KEY)
+        return None if raw is None else Catalog.from_bytes(raw, f"{self.location}/{CATALOG_KEY}")
+
+    def catalog(self) -> Catalog:
+        if (catalog := self.find_catalog()) is None:
+            raise InputError(
+                f"{self.location} is not a channel: it has no {CATALOG_KEY}",
+                "'channelsmith publish PKG --to CHANNEL' makes one.",
+            )
+        return catalog
+
+    def _new_catalog(self) -> Catalog:
+        """Writing our first index over somebody else's would drop their packages from it."""
+        for key in self.keys():
+            if INDEX_KEY.fullmatch(key):
+                raise ChannelsmithError(
+                    f"{self.location} has an index ({key}) but no {CATALOG_KEY}, so another tool keeps it",
+                    "Publish its package files to a new channel, and use that one.",
+                )
+        return Catalog()
+
+
+def open_store(channel: Path | str) -> Store:
+    """A channel by its folder, its file:// address or its s3:// address."""
+    # Both modules build on this one, and boto3 takes a while to import.
+    if isinstance(channel, str) and channel.startswith("s3://"):
+        from channelsmith.channel.bucket import BucketStore
+
+        return BucketStore(channel)
+    from channelsmith.channel.folder import FolderStore, folder_at
+
+    return FolderStore(folder_at(channel))

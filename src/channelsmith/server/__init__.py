@@ -1,0 +1,1 @@
+"""Serving a channel folder over HTTP."""
