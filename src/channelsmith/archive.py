@@ -1,6 +1,7 @@
 """Reading and writing conda packages, in both formats, as streams."""
 
 import bz2
+import errno
 import io
 import json
 import shutil
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal, cast
+from typing import IO, Any, Literal, Self, cast
 
 import zstandard
 
@@ -20,6 +21,10 @@ from channelsmith.files import replacing
 
 SUFFIXES = (".conda", ".tar.bz2")
 MAX_METADATA_BYTES = 64 * 2**20
+MAX_MEMBERS = 500_000
+MAX_UNPACKED_BYTES = 64 * 2**30
+MAX_NAME_LENGTH = 4096
+MAX_HEADER_BYTES = 2**20
 # Higher levels take minutes on PyTorch's libraries, for a few percent.
 ZSTD_LEVEL = 3
 # The earliest time that a zip file can hold, plus a day to be clear of time zones.
@@ -28,7 +33,14 @@ FIXED_MTIME = 315619200
 Component = Literal["info", "pkg"]
 Member = tuple[tarfile.TarInfo, IO[bytes] | None]
 
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError)
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zstandard.ZstdError, zlib.error, EOFError)
+_EXTENDED_HEADERS = (
+    tarfile.XHDTYPE,
+    tarfile.XGLTYPE,
+    tarfile.SOLARIS_XHDTYPE,
+    tarfile.GNUTYPE_LONGNAME,
+    tarfile.GNUTYPE_LONGLINK,
+)
 
 
 def stem_of(path: Path) -> str:
@@ -44,38 +56,58 @@ def reading(path: Path) -> Iterator[None]:
     """Report damage that the block meets while it reads `path` as one clear error."""
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is truncated, damaged or not a conda package: {error}") from error
     except OSError as error:
-        # bz2 reports bad data as an OSError without a number.
-        if error.errno is None:
+        # bz2 reports bad data without a number, and a zip's bad offset becomes an invalid seek.
+        if error.errno in (None, errno.EINVAL):
             raise InputError(f"{path} is truncated, damaged or not a conda package: {error}") from error
         if error.filename == str(path):
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         raise
 
 
-def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
-    with tarfile.open(fileobj=stream, mode="r|") as tar:
-        while member := tar.next():
-            member.name = member.name.removeprefix("./")
-            yield member, tar.extractfile(member) if member.isreg() else None
-            tar.members.clear()  # type: ignore[attr-defined]
+class _StrictHeader(tarfile.TarInfo):
+    """Left alone, tarfile takes a cut or damaged header for the archive's end, and drops the rest."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        try:
+            header = super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError as error:
+            if buf == bytes(tarfile.BLOCKSIZE):
+                raise
+            raise tarfile.ReadError(f"bad tar header ({error})") from error
+        if header.size < 0 or (header.type in _EXTENDED_HEADERS and header.size > MAX_HEADER_BYTES):
+            raise tarfile.ReadError(f"a tar header gives a size of {header.size} bytes")
+        return header
+
+
+def tar_members(stream: IO[bytes]) -> Iterator[Member]:
+    """The members of a plain tar stream, each valid until the next."""
+    try:
+        with tarfile.open(fileobj=stream, mode="r|", bufsize=2**17, tarinfo=_StrictHeader) as tar:
+            while member := tar.next():
+                if member.size < 0:
+                    raise tarfile.ReadError(f"a tar header gives a size of {member.size} bytes")
+                member.name = member.name.removeprefix("./")
+                if member.islnk():
+                    member.linkname = member.linkname.removeprefix("./")
+                yield member, tar.extractfile(member) if member.isreg() else None
+                tar.members.clear()  # type: ignore[attr-defined]
+    except (ValueError, RecursionError) as error:
+        raise tarfile.ReadError("bad extended tar header") from error
     # Checksums sit at the end of the stream, past tar's own end marker.
     while stream.read(2**20):
         pass
 
 
-def members(path: Path, components: tuple[Component, ...] = ("info", "pkg")) -> Iterator[Member]:
-    """Each archive member with its content, valid until the next. Read the content inside `reading`."""
-    stem_of(path)
-    with reading(path):
-        if path.name.endswith(".tar.bz2"):
-            with bz2.open(path) as stream:
-                for member, content in _tar_members(cast(IO[bytes], stream)):
-                    if ("info" if member.name.startswith("info/") else "pkg") in components:
-                        yield member, content
-            return
+def _streams(path: Path, components: tuple[Component, ...]) -> Iterator[IO[bytes]]:
+    if path.name.endswith(".tar.bz2"):
+        with bz2.open(path) as stream:
+            yield cast(IO[bytes], stream)
+        return
+    try:
         with zipfile.ZipFile(path) as outer:
             for component in components:
                 names = [n for n in outer.namelist() if n.startswith(f"{component}-") and n.endswith(".zst")]
@@ -83,7 +115,28 @@ def members(path: Path, components: tuple[Component, ...] = ("info", "pkg")) -> 
                     raise InputError(f"{path} is not a conda package: it has no single {component} part")
                 decompressor = zstandard.ZstdDecompressor(max_window_size=2**30)
                 with outer.open(names[0]) as packed:
-                    yield from _tar_members(decompressor.stream_reader(packed, read_across_frames=True))
+                    yield decompressor.stream_reader(packed, read_across_frames=True)
+    except (RuntimeError, ValueError, OverflowError) as error:
+        # How zipfile reports encryption, unknown methods, and names or offsets that make no sense.
+        raise zipfile.BadZipFile(str(error)) from error
+
+
+def members(path: Path, components: tuple[Component, ...] = ("info", "pkg")) -> Iterator[Member]:
+    """Each archive member with its content, valid until the next. Read the content inside `reading`."""
+    stem_of(path)
+    count = size = 0
+    with reading(path):
+        for stream in _streams(path, components):
+            for member, content in tar_members(stream):
+                count, size = count + 1, size + member.size
+                if count > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
+                    limits = f"{MAX_MEMBERS} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
+                    raise InputError(f"{path} unpacks to more than the limit of {limits}")
+                if max(len(member.name), len(member.linkname)) > MAX_NAME_LENGTH:
+                    raise InputError(f"{path} holds a name over the limit of {MAX_NAME_LENGTH} characters")
+                component = "info" if member.name.startswith("info/") else "pkg"
+                if component in components or path.name.endswith(".conda"):
+                    yield member, content
 
 
 def parse_metadata(path: Path, member: tarfile.TarInfo, content: IO[bytes]) -> dict[str, Any]:

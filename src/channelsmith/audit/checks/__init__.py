@@ -1,0 +1,1 @@
+"""The checks. Each takes what was read of a package and yields problems."""
