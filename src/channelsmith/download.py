@@ -30,7 +30,7 @@ def local_path(url: str) -> Path | None:
     return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
 
 
-def _reason(error: requests.RequestException) -> str:
+def failure_reason(error: requests.RequestException) -> str:
     if isinstance(error, requests.exceptions.SSLError):
         return "its TLS certificate is not trusted (name your site's CA file in your pip or conda settings)"
     if isinstance(error, requests.exceptions.ProxyError):
@@ -59,7 +59,7 @@ def download(session: requests.Session, url: str, target: Path) -> None:
                     raise UnreachableError(url, f"HTTP {status} {response.reason}", absent=status == 404)
         except requests.RequestException as error:
             if not answered or attempt == ATTEMPTS:
-                raise UnreachableError(url, _reason(error)) from error
+                raise UnreachableError(url, failure_reason(error)) from error
         time.sleep(attempt)
 
 

@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import zstandard
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 
 from channelsmith.cache import cache_dir
+from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.download import UnreachableError, download, fetch_pinned, local_path
 from channelsmith.errors import ChannelsmithError, InputError
@@ -26,24 +26,6 @@ INDEX_MAX_AGE_SECONDS = 3600
 
 class UnsolvableError(ChannelsmithError):
     """No set of packages meets the request."""
-
-
-@dataclass(frozen=True)
-class Record:
-    """A package as its channel's index describes it. `channel` is as it was asked for: a name, or a path."""
-
-    channel: str
-    subdir: str
-    file: str
-    index: dict[str, Any]
-
-    @property
-    def name(self) -> str:
-        return str(self.index["name"])
-
-    @property
-    def sha256(self) -> str:
-        return str(self.index["sha256"])
 
 
 def parse_spec(spec: str) -> rattler.MatchSpec:
@@ -69,7 +51,11 @@ def write_index(folder: Path, subdirs: Iterable[str], records: Iterable[Record])
 class Solver:
     """Solves with strict channel priority against channels given by name, folder or address."""
 
-    def __init__(self, settings: CondaSettings | None = None, *, offline: bool = False) -> None:
+    def __init__(
+        self, settings: CondaSettings | None = None, *, offline: bool = False, fresh: bool = False
+    ) -> None:
+        """With `fresh`, indexes that were cached before now are fetched again."""
+        self._cached_since = time.time() - (1 if fresh else INDEX_MAX_AGE_SECONDS)
         self.settings = settings or CondaSettings.of_user()
         self._offline = offline
         self._session = self.settings.session()
@@ -137,7 +123,7 @@ class Solver:
                 raise UnreachableError(url, "no such file", absent=True)
             return path if path.is_file() else None
         path = cache_dir("indexes") / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"
-        if path.exists() and (self._offline or time.time() - path.stat().st_mtime < INDEX_MAX_AGE_SECONDS):
+        if path.exists() and (self._offline or path.stat().st_mtime > self._cached_since):
             return path
         if self._offline:
             raise UnreachableError(url, "it is not in the cache, and --offline was given")

@@ -1,0 +1,54 @@
+# What is built, and what it must prove before users see it. Pins stand in conda_build_config.yaml.
+format: 1
+name: ourchannel
+
+stacks:
+  torch16:
+    default: true
+    platforms: [linux-64]
+    recipes: [nvidiacub, pytorch3d, fcos]
+    also_for:
+      nvidiacub: [linux-ppc64le]
+    evidence: ran-cpu
+
+  cpu:
+    default: true
+    platforms: [linux-64]
+    recipes: [fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    evidence: ran-cpu
+
+  cuda130:
+    platforms: [linux-64]
+    recipes: [nvidiacub, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    evidence: ran-gpu
+
+  cuda129:
+    platforms: [linux-64]
+    recipes: [nvidiacub, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    evidence: ran-gpu
+
+  cuda102:
+    platforms: [linux-64, linux-ppc64le]
+    recipes: [nvidiacub, pytorch3d, maskrcnn-benchmark]
+    evidence: ran-gpu
+    extra_channels: []
+    cuda_home:
+    hint: >-
+      IBM's WML CE channel has PyTorch 1.5 and cudatoolkit-dev 10.2 for POWER, and Anaconda's has GCC 8.2.0.
+      To use the site's own CUDA in place of cudatoolkit-dev, set stacks.cuda102.cuda_home.
+
+  opence:
+    platforms: [linux-ppc64le]
+    recipes: [pytorch3d, maskrcnn-benchmark]
+    evidence: ran-gpu
+    extra_channels: []
+    cuda_home:
+    hint: >-
+      A channel of Open-CE 1.9 has this PyTorch and cudatoolkit-dev 11.8, and Anaconda's has its GCC 11.
+      To use the site's own CUDA in place of cudatoolkit-dev, set stacks.opence.cuda_home.
+
+# These have no ops of their own to run, so a passed audit is enough to promote them.
+support: [nvidiacub, torch-compat, pytorch-upstream, torchvision-upstream, pytorch-upstream-cuda, acrv-datasets]
+
+# `run` ends by installing these from the finished channel, as a user would, and running their ops.
+acceptance: [nvidiacub, pytorch3d]

@@ -1,0 +1,147 @@
+"""Build a PyTorch extension from its unchanged source, for the stack that the variant's pins describe.
+
+Usage: build_extension.py [--cpu-only] [--nvcc-flag FLAG]...
+
+Runs on the stack's own Python, from 3.7 on. The pins arrive as environment variables.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from compile_jobs import compile_jobs
+from toolchain import CudaToolkit, find_cuda, version_tuple
+
+HERE = Path(__file__).resolve().parent
+INSTALL_WHEELS = HERE.parents[1] / "_shared/wheel/install_wheels.py"
+TORCH_COMPAT = "share/torch-compat"
+
+
+def pin(name: str) -> str:
+    value = os.environ.get(name, "None")
+    return "" if value == "None" else value
+
+
+def cxx_standard() -> int:
+    torch = version_tuple(pin("pytorch_version"))
+    return 20 if torch >= (2, 12) else 17 if torch >= (2, 1) else 14
+
+
+def write_shim(path: Path, settings: dict) -> Path:
+    """A compiler that mends its command line first; see compiler_shim.py."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    settings_file = path.with_name(path.name + ".json")
+    settings_file.write_text(json.dumps(settings))
+    command = [sys.executable, "-S", str(HERE / "compiler_shim.py"), str(settings_file)]
+    path.write_text(f'#!/bin/sh\nexec {" ".join(map(shlex.quote, command))} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def real_compiler(variable: str) -> str:
+    path = shutil.which(os.environ.get(variable, ""))
+    if not path:
+        sys.exit(f"error: ${variable} names no compiler; the recipe needs compiler('c') and compiler('cxx')")
+    return path
+
+
+def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: list[str]) -> dict[str, str]:
+    """One CUDA folder in the layout that PyTorch expects, whatever the toolkit's own."""
+    home = scratch / "cuda"
+    flags = list(extra_flags)
+    if cuda.version >= (13, 0):
+        # From 13.0, a kernel template that is instantiated in another file no longer links.
+        flags.append("-static-global-template-stub=false")
+    host = real_compiler("CXX")
+    nvcc = {**shim, "compiler": str(cuda.nvcc), "host_compiler": host, "nvcc_flags": flags}
+    write_shim(home / "bin" / "nvcc", nvcc)
+    (home / "include").symlink_to(cuda.include)
+    (home / "lib64").symlink_to(cuda.lib)
+    env = {"FORCE_CUDA": "1", "CUDA_HOME": str(home), "TORCH_CUDA_ARCH_LIST": pin("cuda_arch_list")}
+    # From 11.0 the toolkit has its own CUB, and another one beside it breaks Thrust.
+    cub = Path(os.environ["PREFIX"]) / "include" / "nvidiacub"
+    if cuda.version < (11, 0) and cub.is_dir():
+        env["CUB_HOME"] = str(cub)
+    return env
+
+
+def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[str]) -> dict[str, str]:
+    prefix, source = Path(os.environ["PREFIX"]), Path(os.environ["SRC_DIR"])
+    compat = prefix / TORCH_COMPAT / "include"
+    renamed = {prefix: "/prefix", source: "/source", os.environ.get("BUILD_PREFIX"): "/toolchain"}
+    shim = {
+        "source": str(source),
+        "standard": cxx_standard(),
+        "cache": os.environ.get("COMPILER_CACHE"),
+        "host_flags": [f"-ffile-prefix-map={old}={new}" for old, new in renamed.items() if old],
+        "last_includes": [str(folder) for folder in (cuda.extra_includes if cuda else ())],
+        "compat": str(compat) if compat.is_dir() else None,
+    }
+    # conda's nvcc activation passes -ccbin through these, which would make it twice.
+    dropped = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CUB_HOME", "CUDA_HOME", "CUDA_PATH")
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    for variable in ("CC", "CXX"):
+        compiler = real_compiler(variable)
+        env[variable] = str(write_shim(scratch / "bin" / Path(compiler).name, {**shim, "compiler": compiler}))
+    env.update(
+        FORCE_CUDA="0",
+        MAX_JOBS=str(compile_jobs(with_cuda=cuda is not None)),
+        CCACHE_COMPILERCHECK="content",
+        CCACHE_NOHASHDIR="1",
+        CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
+    )
+    if cuda:
+        env.update(cuda_environment(cuda, scratch, shim, nvcc_flags))
+    return env
+
+
+def check_kernels(wheel: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        if not any(b".nv_fatbin" in archive.read(name) for name in archive.namelist() if ".so" in name):
+            sys.exit(
+                "error: this is a CUDA build, but its setup.py compiled no CUDA kernels. "
+                "If the extension has none, pass --cpu-only and drop compiler('cuda') from the recipe."
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--cpu-only", action="store_true")
+    parser.add_argument("--nvcc-flag", action="append", default=[])
+    options = parser.parse_args()
+    prefix, source = Path(os.environ["PREFIX"]), Path(os.environ["SRC_DIR"])
+    wants_cuda = pin("accelerator") == "cuda" and not options.cpu_only
+    cuda = find_cuda(pin("cuda_compiler_version")) if wants_cuda else None
+
+    rewrite = prefix / TORCH_COMPAT / "rewrite.py"
+    if rewrite.exists():
+        subprocess.run([sys.executable, str(rewrite), str(source)], check=True)
+
+    # A fixed path, because it ends up in compile commands, which the compile cache goes by.
+    scratch = source.parent / "extension-tools"
+    shutil.rmtree(scratch, ignore_errors=True)
+    env = build_environment(scratch, cuda, options.nvcc_flag)
+    print(f"Compiling with {env['MAX_JOBS']} jobs, {'with' if cuda else 'without'} CUDA", flush=True)
+    with tempfile.TemporaryDirectory() as wheels:
+        abi = pin("cxx11_abi")
+        built = subprocess.run(
+            [sys.executable, str(HERE / "make_wheel.py"), wheels, abi], cwd=source, env=env
+        )
+        if built.returncode:
+            sys.exit(built.returncode)
+        if cuda:
+            check_kernels(next(Path(wheels).glob("*.whl")))
+        subprocess.run([sys.executable, str(INSTALL_WHEELS), wheels], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+package:
+  name: chamferdist
+  version: "1.0.3"
+
+source:
+  url: pypi://chamferdist/chamferdist-1.0.3.tar.gz
+  sha256: ac9d3a723329d230bcdd5ee8a01f13632ebae31b2ae221116579637ed57a4567
+
+build:
+  number: 0
+  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py
+
+requirements:
+  build:
+    - {{ compiler("c") }}
+    - {{ compiler("cxx") }}
+    - {{ stdlib("c") }}
+    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
+    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
+    - ninja
+  host:
+    - python
+    - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
+  run:
+    - python
+
+test:
+  imports:
+    - chamferdist
+
+about:
+  home: https://github.com/krrish94/chamferdist
+  license: MIT
+  license_file: LICENSE
+  summary: Chamfer distance between point clouds, on PyTorch3D's nearest-neighbour kernels
+
+extra:
+  recipe-maintainers:
+    - channelsmith

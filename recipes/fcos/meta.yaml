@@ -1,0 +1,70 @@
+# The author's release has CPU ops. The later fork adds deformable convolution, and builds only with CUDA.
+{% set version, sha256, core = {
+  "cpu": ("0.1.9", "29242e959e4d90fb5d18b1c49e9b9a629534ac283303a89d893964ba38845d7a", "fcos_core"),
+  "cuda": ("0.9.8", "1fe061baf2efcd77f78ac7ce8731deace99d6dad5a592387b2b8dab930a95d3a", "fcos.core"),
+}.get(accelerator, ("0", "", "")) %}
+
+package:
+  name: fcos
+  version: "{{ version }}"
+
+source:
+  url: pypi://fcos/fcos-{{ version }}.tar.gz
+  sha256: {{ sha256 }}
+
+build:
+  number: 0
+  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py
+
+requirements:
+  build:
+    - {{ compiler("c") }}
+    - {{ compiler("cxx") }}
+    - {{ stdlib("c") }}
+    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
+    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
+    - ninja
+  host:
+    - python
+    - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
+    - torch-compat
+  run:
+    - python
+    - {{ torchvision_package }} {{ torchvision_version }}.*
+    - numpy
+    - pillow
+    - py-opencv
+    - pycocotools
+    - tqdm
+    - yacs
+{% if accelerator == "cuda" %}
+    - acrv-datasets
+    - matplotlib-base
+    - setuptools <82
+    - six
+{% else %}
+    - scikit-image
+{% endif %}
+
+test:
+  imports:
+    - fcos
+    - {{ core }}.modeling.detector
+    - {{ core }}.utils.checkpoint
+
+about:
+{% if accelerator == "cuda" %}
+  home: https://github.com/best-of-acrv/fcos
+  license: BSD-3-Clause
+  license_file: LICENSE.txt
+{% else %}
+  home: https://github.com/tianzhi0549/FCOS
+  # Its README grants BSD-2-Clause for academic use, and asks commercial users to contact the authors.
+  license: LicenseRef-FCOS-academic
+  license_file: README.md
+{% endif %}
+  summary: The FCOS object detector, with the native ops of maskrcnn-benchmark
+
+extra:
+  recipe-maintainers:
+    - channelsmith

@@ -1,0 +1,24 @@
+// Included ahead of every C++ and CUDA file. Brings back what PyTorch has dropped from its own headers.
+#pragma once
+
+// A build may also compile helpers that have nothing to do with PyTorch.
+#if __has_include(<ATen/core/DeprecatedTypeProperties.h>)
+
+#include <ATen/Dispatch.h>
+#include <ATen/core/DeprecatedTypeProperties.h>
+#include <c10/util/Exception.h>
+
+#ifndef AT_CHECK
+#define AT_CHECK(...) TORCH_CHECK(__VA_ARGS__)
+#endif
+
+// AT_DISPATCH_*(tensor.type(), ...) goes through ::detail::scalar_type, which has lost this overload.
+// As a template it yields to PyTorch's own, where that still exists.
+namespace detail {
+template <typename Unused = void>
+inline at::ScalarType scalar_type(const at::DeprecatedTypeProperties& type) {
+  return type.scalarType();
+}
+}  // namespace detail
+
+#endif

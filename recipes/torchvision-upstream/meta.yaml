@@ -1,0 +1,46 @@
+{% set wheel, sha256 = {
+  "0.7.0 3.8": ("cp38-cp38-manylinux1_x86_64", "cfa2b367bc9acf20f18b151d0525970279719e81969c17214effe77245875354"),
+  "0.26.0 3.12": ("cp312-cp312-manylinux_2_28_x86_64", "d61a5abb6b42a0c0c311996c2ac4b83a94418a97182c83b055a2a4ae985e05aa"),
+}.get(torchvision_version ~ " " ~ python, ("unknown", "add this wheel to the table above")) %}
+
+package:
+  name: torchvision-upstream
+  version: "{{ torchvision_version }}"
+
+source:
+  url: pypi://torchvision/torchvision-{{ torchvision_version }}-{{ wheel }}.whl
+  sha256: {{ sha256 }}
+
+build:
+  number: 0
+  skip: true  # [torchvision_package != "torchvision-upstream"]
+  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+  binary_relocation: false
+  detect_binary_files_with_prefix: false
+
+requirements:
+  host:
+    - python
+    - pip
+  run:
+    - python
+    - {{ pytorch_package }} {{ pytorch_version }} {{ pytorch_build }}
+    - __glibc >={{ c_stdlib_version }}
+    - numpy
+    - pillow >=5.3.0,!=8.3.*
+  run_constrained:
+    - torchvision <0a0
+
+test:
+  imports:
+    - torchvision
+
+about:
+  home: https://github.com/pytorch/vision
+  license: BSD-3-Clause
+  license_file: wheel-licenses/
+  summary: torchvision as its makers built it, repacked from their wheel
+
+extra:
+  recipe-maintainers:
+    - channelsmith

@@ -1,0 +1,1 @@
+"""Making packages: staging a job, running the engine, and normalising what comes out."""

@@ -1,0 +1,57 @@
+"""The recipe that the engine is given: rendered, named, and with one variant."""
+
+import copy
+import re
+from pathlib import Path
+from typing import Any
+
+from channelsmith.plan.inputs import recipe_files, script_pins, shared_files
+from channelsmith.plan.jobs import Job, run_requirements
+from channelsmith.plan.recipe import SHARED_FOLDER, spec_name
+from channelsmith.plan.render import PIN_LATER, render_recipe
+from channelsmith.project import Project, variants
+from channelsmith.yamlio import dump_yaml
+
+_DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
+
+
+def final_meta(project: Project, job: Job, key: str, serial: int) -> dict[str, Any]:
+    meta = copy.deepcopy(render_recipe(project, job.name, job.stack, job.platform, serial).meta)
+    build = meta["build"] = {name: value for name, value in (meta.get("build") or {}).items() if value}
+    build["number"] = serial
+    build.setdefault("string", f"{job.label}_h{key}_{serial}")
+    mutex = f"{project.config.name}-stack"
+    weight = int(job.recipe.pins.get("stack_weight", 0))
+    if weight and mutex in (job.recipe.name, *map(spec_name, run_requirements(job))):
+        # Solvers take the build with the fewest tracked features, whatever its version.
+        weights = [f"{project.config.name}_weight_{number + 1}" for number in range(weight)]
+        build["track_features"] = [*job.recipe.texts("build", "track_features"), *weights]
+    return meta
+
+
+def variant_config(job: Job) -> str:
+    pins = script_pins(job) | ({} if job.recipe.noarch else {"target_platform": job.platform.subdir})
+    return dump_yaml({key: [value] for key, value in pins.items()}, sort_keys=True)
+
+
+def _typed(value: Any) -> Any:
+    """conda-build would take the text "false" for true."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items() if item is not None}
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    return value
+
+
+def stage_recipe(job: Job, meta: dict[str, Any], root: Path) -> Path:
+    """Write the recipe under `root`, beside just the shared logic that its key covers."""
+    folder = root / job.name
+    text = _DEFERRED_PIN.sub(r"{{ pin_compatible\1 }}", dump_yaml(_typed(meta)))
+    generated = {"meta.yaml": text.encode(), variants.FILE_NAME: variant_config(job).encode()}
+    for base, files in ((folder, recipe_files(job) | generated), (root / SHARED_FOLDER, shared_files(job))):
+        for name, content in files.items():
+            (base / name).parent.mkdir(parents=True, exist_ok=True)
+            (base / name).write_bytes(content)
+            if content.startswith(b"#!"):
+                (base / name).chmod(0o755)
+    return folder

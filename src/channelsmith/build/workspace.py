@@ -1,0 +1,69 @@
+"""The folder in which one build runs.
+
+Its path is the same from build to build, since conda keeps unpacked packages by the address of their
+channel, and ccache keeps objects by path. Builds that run at once each take another.
+"""
+
+import itertools
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from channelsmith import archive
+from channelsmith.cache import cache_dir
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import write_index
+from channelsmith.errors import InputError
+from channelsmith.files import link_or_copy
+
+
+@dataclass(frozen=True)
+class Workspace:
+    # Unpacked packages, which outlive the build.
+    package_cache: Path
+    # Emptied before each build.
+    folder: Path
+
+    @property
+    def channel(self) -> Path:
+        return self.folder / "locked"
+
+    def fill_channel(self, subdirs: Sequence[str], packages: Sequence[tuple[Record, Path]]) -> None:
+        """A channel of just these files, so that the engine can choose nothing else."""
+        for record, path in packages:
+            link_or_copy(path, self.channel / record.subdir / record.file)
+        write_index(self.channel, subdirs, [record for record, _ in packages])
+
+
+def own_record(package: Path, sha256: str) -> Record:
+    index = archive.read_index(package) | {"sha256": sha256, "size": package.stat().st_size}
+    return Record("", index["subdir"], package.name, index)
+
+
+@contextmanager
+def workspace() -> Iterator[Workspace]:
+    root = cache_dir("build")
+    if " " in str(root):
+        raise InputError(
+            f"conda-build cannot work in a path with a space: {root}",
+            "Set CHANNELSMITH_CACHE to another folder.",
+        )
+    for number in itertools.count():
+        lock = FileLock(root / f"{number}.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            continue
+        folder = root / str(number) / "job"
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            yield Workspace(folder.with_name("packages"), folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.release()
+        return

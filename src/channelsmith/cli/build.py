@@ -1,0 +1,65 @@
+"""build and run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from channelsmith.build.builder import Builder, Outcome
+from channelsmith.cli.options import offline_option, platform_option, source_option, stack_option
+from channelsmith.cli.output import json_option, print_json, say
+from channelsmith.cli.project import open_planner
+from channelsmith.plan.jobs import Job
+from channelsmith.plan.selection import build_command, jobs_to_build, split_by_source
+
+
+def _job_json(job: Job, package: Path | None = None, built: bool = False) -> dict[str, object]:
+    where = {"recipe": job.name, "stack": job.stack, "platform": job.platform.subdir}
+    return where | {"built": built, "package": package}
+
+
+def _outcomes_json(outcomes: Sequence[Outcome], left: Sequence[Job]) -> dict[str, object]:
+    return {
+        "jobs": [_job_json(outcome.job, outcome.package, outcome.built) for outcome in outcomes],
+        "not_built": [_job_json(job) | {"command": build_command(job)} for job in left],
+    }
+
+
+def _say_left(left: Sequence[Job]) -> None:
+    if left:
+        say(
+            "\nNot built, as no package registry serves the source (add --source NAME=PATH without internet):"
+        )
+    for job in left:
+        say(f"  {job}: {build_command(job)}")
+
+
+@click.command()
+@click.argument("recipes", metavar="[RECIPE]...", nargs=-1)
+@stack_option
+@platform_option
+@click.option("--engine", type=click.Choice(["conda-build"]), default="conda-build", expose_value=False)
+@source_option
+@offline_option
+@json_option
+@click.pass_obj
+def build(
+    folder: Path,
+    recipes: tuple[str, ...],
+    stacks: tuple[str, ...],
+    platform: str | None,
+    sources: tuple[str, ...],
+    offline: bool,
+    as_json: bool,
+) -> None:
+    """Build the jobs that are out of date; without --stack, those of the default stacks."""
+    planner = open_planner(folder, sources, offline=offline)
+    jobs = jobs_to_build(planner.project, recipes, stacks, platform)
+    taken, left = (jobs, []) if recipes else split_by_source(jobs, planner.sources)
+    outcomes = Builder(planner, offline=offline).build(taken)
+    if as_json:
+        print_json(_outcomes_json(outcomes, left))
+        return
+    for outcome in outcomes:
+        say(f"{'built     ' if outcome.built else 'up to date'}  {outcome.package}")
+    _say_left(left)

@@ -1,0 +1,22 @@
+"""One package of a channel's index."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Record:
+    """A package as its channel's index describes it. `channel` is as it was asked for: a name, or a path."""
+
+    channel: str
+    subdir: str
+    file: str
+    index: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.index["name"])
+
+    @property
+    def sha256(self) -> str:
+        return str(self.index["sha256"])

@@ -1,0 +1,1 @@
+"""Pinning each job's environments to exact files."""

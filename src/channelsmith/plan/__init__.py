@@ -1,0 +1,1 @@
+"""From recipes and stacks to jobs, and which of them are out of date."""

@@ -1,0 +1,149 @@
+"""Everything that can change a job's output, and so whether the job is up to date."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from channelsmith.evidence import Level
+from channelsmith.lock.store import LockStore
+from channelsmith.plan.jobs import Job
+from channelsmith.plan.ledger import Build, Ledger
+from channelsmith.plan.recipe import SMOKE_FILE
+from channelsmith.project import ANY_STACK, Project, variants
+from channelsmith.project.variants import Pins, pin
+from channelsmith.sources import Sources
+from channelsmith.sources.tree import tree_files
+
+KEY_LENGTH = 8
+_NOT_BUILD_INPUTS = ("meta.yaml", SMOKE_FILE, variants.FILE_NAME)
+
+
+def digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def key_of(inputs: Mapping[str, str]) -> str:
+    return digest(inputs)[:KEY_LENGTH]
+
+
+def _with_content(folder: Path) -> Iterator[tuple[str, bytes]]:
+    for path in tree_files(folder):
+        content = path.read_bytes()
+        # Line ends depend on the editor and on git's settings, and break shell scripts.
+        is_text = b"\0" not in content and path.suffix not in (".patch", ".diff")
+        plain = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") if is_text else content
+        yield str(path.relative_to(folder)), plain
+
+
+def recipe_files(job: Job) -> dict[str, bytes]:
+    """What the build sees of the recipe's folder, beside the rendered meta.yaml."""
+    return {
+        name: content
+        for name, content in _with_content(job.recipe.folder)
+        if name not in _NOT_BUILD_INPUTS and not name.startswith("smoke_")
+    }
+
+
+def shared_files(job: Job) -> dict[str, bytes]:
+    return {
+        f"{folder.name}/{name}": content
+        for folder in job.recipe.shared_folders
+        for name, content in _with_content(folder)
+    }
+
+
+def script_pins(job: Job) -> Pins:
+    """The pins that the build is handed: those that its scripts name. The rest are already rendered in."""
+    if job.label == ANY_STACK:
+        return {}
+    scripts = b"\n".join([*recipe_files(job).values(), *shared_files(job).values()]).decode(errors="replace")
+    words = {"stack", "python", *re.findall(r"\w+", scripts + str(job.recipe.section("build")))}
+    return {key: value for key, value in job.recipe.pins.items() if key in words}
+
+
+def claims_of(job: Job) -> dict[str, Any]:
+    """What the package promises; the audit and the smoke bundle hold it to that."""
+    pins = {} if job.label == ANY_STACK else job.recipe.pins
+    cuda = pin(pins, "cuda_compiler_version") if job.recipe.compiles_cuda else None
+    torch_package = pin(pins, "pytorch_package")
+    needs = [*job.recipe.requirements("run"), *(s for o in job.needs["host"] for s in o.recipe.run_exports)]
+    names = {spec.split()[0] for spec in needs}
+    uses_torch = torch_package in names
+    return {
+        "stack": job.label,
+        "recipe": job.name,
+        "cuda": cuda,
+        "gpu_architectures": (pin(pins, "cuda_arch_list") or "").split() if cuda else [],
+        "cxx11_abi": pins["cxx11_abi"] == "1" if uses_torch and pin(pins, "cxx11_abi") else None,
+        "python": pin(pins, "python") if "python" in names else None,
+        "pytorch": pin(pins, "pytorch_version") if uses_torch else None,
+    }
+
+
+@dataclass(frozen=True)
+class Status:
+    build: Build | None
+    # Why the job would be built; empty if it is up to date.
+    reason: str
+    evidence: Level
+
+
+class Planner:
+    def __init__(self, project: Project, sources: Sources) -> None:
+        self.project = project
+        self.sources = sources
+        self.ledger = Ledger(project)
+        self.locks = LockStore(project)
+        self._inputs: dict[Job, dict[str, str]] = {}
+
+    def inputs(self, job: Job) -> dict[str, str] | None:
+        """A digest for each kind of input, or None while the job or one that it needs has no fitting lock."""
+        if job not in self._inputs:
+            if (inputs := self._digests(job.converted_from or job)) is None:
+                return None
+            self._inputs[job] = inputs
+        return self._inputs[job]
+
+    def _digests(self, job: Job) -> dict[str, str] | None:
+        lock = self.locks.fitting(job)
+        needed = {other.slot: self.inputs(other) for other in job.installed_with("build", "host")}
+        if lock is None or None in needed.values():
+            return None
+
+        def hashed(files: dict[str, bytes]) -> dict[str, str]:
+            return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+        site_cuda = self.project.config.stacks[job.stack].cuda_home if job.recipe.compiles_cuda else None
+        meta = {name: part for name, part in job.recipe.meta.items() if name != "source"}
+        parts = {
+            "recipe": [meta, hashed(recipe_files(job)), job.subdir],
+            "source": self.sources.identity(job.recipe),
+            "shared build logic": hashed(shared_files(job)),
+            "pins": [script_pins(job), claims_of(job), site_cuda, job.recipe.pins.get("stack_weight")]
+            if job.label != ANY_STACK
+            else [],
+            "lock": lock.build_identity(),
+            "dependency": needed,
+        }
+        return {name: digest(part) for name, part in parts.items()}
+
+    def status(self, job: Job) -> Status:
+        build = self.ledger.latest(job)
+        if build is None:
+            return Status(None, "its package is gone" if self.ledger.last(job) else "never built", "rendered")
+        evidence = self.project.evidence.level(build.sha256)
+        inputs = self.inputs(job)
+        if inputs is None:
+            return Status(build, "its requirements changed, so it must be locked again", evidence)
+        changed = [name for name, value in inputs.items() if build.inputs.get(name) != value]
+        if changed:
+            return Status(build, f"changed: {', '.join(changed)}", evidence)
+        if job.converted_from:
+            origin = self.ledger.latest(job.converted_from)
+            if origin is None or origin.file != build.file:
+                return Status(build, "the package that it was converted from changed", evidence)
+        return Status(build, "", evidence)

@@ -1,0 +1,173 @@
+"""The graph of jobs: which recipe is built for which stack and platform, after which others."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from channelsmith.errors import InputError, suggest
+from channelsmith.plan.recipe import Recipe, spec_name
+from channelsmith.plan.render import render_recipe
+from channelsmith.platforms import Platform, host_platform, platform_named
+from channelsmith.project import ANY_STACK, CONFIG_FILE, Project
+
+_KINDS = ("build", "host", "run", "test")
+
+
+@dataclass(eq=False)
+class Job:
+    recipe: Recipe
+    stack: str
+    platform: Platform
+    # Our own packages among the recipe's requirements, by kind of requirement.
+    needs: dict[str, list["Job"]] = field(default_factory=dict)
+    converted_from: "Job | None" = None
+
+    @property
+    def name(self) -> str:
+        return self.recipe.folder.name
+
+    @property
+    def label(self) -> str:
+        """How the package's build string starts."""
+        return ANY_STACK if self.recipe.option("any_stack") else self.stack
+
+    @property
+    def subdir(self) -> str:
+        return "noarch" if self.recipe.noarch else self.platform.subdir
+
+    @property
+    def slot(self) -> str:
+        """Names the job's lock, log and builds. Stacks that share a package share its slot."""
+        version = f"-{self.recipe.version}" if self.label == ANY_STACK else ""
+        return f"{self.label}/{self.name}{version}-{self.subdir}"
+
+    @property
+    def is_cross(self) -> bool:
+        return self.platform != host_platform() and not self.recipe.noarch
+
+    @property
+    def tested_by_engine(self) -> bool:
+        return self.recipe.tested_by_engine and not self.is_cross
+
+    def installed_with(self, *kinds: str) -> list["Job"]:
+        """Our packages that land in an environment made of these kinds of requirement."""
+        found = {job.slot: job for kind in kinds for job in self.needs.get(kind, ())}
+        for job in list(found.values()):
+            found |= {other.slot: other for other in job.installed_with("run")}
+        return list(found.values())
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.recipe.version} [{self.stack}, {self.platform.subdir}]"
+
+
+def with_prerequisites(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs and all that they need, each after what it needs."""
+    ordered: dict[Job, None] = {}
+
+    def visit(job: Job) -> None:
+        if job not in ordered:
+            for other in (job.converted_from, *(other for needs in job.needs.values() for other in needs)):
+                if other:
+                    visit(other)
+            ordered[job] = None
+
+    for job in jobs:
+        visit(job)
+    return list(ordered)
+
+
+def run_requirements(job: Job) -> list[str]:
+    """The recipe's own, and those that our packages in its host environment export."""
+    exported = [spec for other in job.needs.get("host", ()) for spec in other.recipe.run_exports]
+    return [*job.recipe.requirements("run"), *exported]
+
+
+class _Graph:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._folders = set(project.recipe_names())
+        self._recipes: dict[tuple[str, str, str], Recipe] = {}
+        self._jobs: dict[tuple[str, str, str], Job] = {}
+        self._slots: dict[str, Job] = {}
+        self._path: list[tuple[str, str, str]] = []
+
+    def recipe(self, name: str, stack: str, platform: Platform) -> Recipe:
+        key = (name, stack, platform.subdir)
+        if key not in self._recipes:
+            self._recipes[key] = render_recipe(self._project, name, stack, platform)
+        return self._recipes[key]
+
+    def job(self, name: str, stack: str, platform: Platform) -> Job:
+        key = (name, stack, platform.subdir)
+        if key in self._path:
+            circle = [step[0] for step in self._path[self._path.index(key) :]]
+            raise InputError(f"these recipes need each other: {' -> '.join([*circle, name])}")
+        if key not in self._jobs:
+            self._path.append(key)
+            self._jobs[key] = self._new_job(name, stack, platform)
+            self._path.pop()
+        return self._jobs[key]
+
+    def _new_job(self, name: str, stack: str, platform: Platform) -> Job:
+        job = Job(self.recipe(name, stack, platform), stack, platform)
+        if job.is_cross and job.recipe.option("convertible"):
+            job.converted_from = self.job(name, stack, host_platform())
+        for kind in _KINDS:
+            runs_on = host_platform() if kind == "build" else platform
+            specs = run_requirements(job) if kind == "run" else job.recipe.requirements(kind)
+            providers = dict.fromkeys(self._provider(spec_name(spec), stack, runs_on) for spec in specs)
+            job.needs[kind] = [self.job(folder, stack, runs_on) for folder in providers if folder]
+        twin = self._slots.setdefault(job.slot, job)
+        if twin.recipe.meta != job.recipe.meta:
+            raise InputError(
+                f"{name} would give one package for both {twin} and {job}, but renders differently for them",
+                "Remove any_stack or noarch from the recipe, or what it takes from the stack or platform.",
+            )
+        return job
+
+    def _provider(self, package: str, stack: str, platform: Platform) -> str | None:
+        """The recipe that makes a package: named after it, or among the stack's own."""
+        config = self._project.config
+        by_name = package.replace(f"{config.name}-", "channel-", 1)
+        for folder in (package, by_name, *config.stacks[stack].recipes):
+            if folder in self._folders:
+                recipe = self.recipe(folder, stack, platform)
+                if not recipe.skipped and recipe.name == package:
+                    return folder
+        return None
+
+
+def select_jobs(
+    project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
+) -> list[Job]:
+    """The jobs that channel.yaml lists and the filters keep. A named recipe may also be a prerequisite."""
+    for asked, known, what in (
+        (recipes, project.recipe_names(), "recipe"),
+        (stacks, project.config.stacks, "stack"),
+    ):
+        for name in asked:
+            if name not in known:
+                raise InputError(f"unknown {what} '{name}'", suggest(name, known))
+    only = platform_named(platform).subdir if platform else None
+    graph = _Graph(project)
+    jobs = [
+        graph.job(name, stack, target)
+        for stack, config in project.config.stacks.items()
+        if stack in stacks or not stacks
+        for name in config.recipes
+        for target in map(platform_named, dict.fromkeys([*config.platforms, *config.also_for.get(name, ())]))
+        if only in (None, target.subdir) and not graph.recipe(name, stack, target).skipped
+    ]
+    if recipes:
+        jobs = [
+            job
+            for job in with_prerequisites(jobs)
+            if job.name in recipes and only in (None, job.platform.subdir)
+        ]
+    unmatched = [name for name in recipes if all(job.name != name for job in jobs)]
+    if unmatched or not jobs:
+        words = [f"the recipe {name}" for name in unmatched] + [f"the stack {name}" for name in stacks]
+        raise InputError(
+            f"there is no job for {' and '.join([*words, *filter(None, [only])]) or 'any stack'}",
+            f"Each stack's recipes and platforms stand in {CONFIG_FILE}; 'channelsmith plan' lists the jobs.",
+        )
+    return jobs

@@ -1,0 +1,116 @@
+"""A meta.yaml rendered for one stack and platform, without conda-build, which takes seconds for each."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from channelsmith.errors import InputError
+from channelsmith.project.variants import Pins
+
+SMOKE_FILE = "smoke.py"
+SHARED_FOLDER = "_shared"
+
+_NAME = re.compile(r"(?:[^\s:]+::)?([\w.-]+)")
+_SHARED_USE = re.compile(rf"{SHARED_FOLDER}/([\w-]+)")
+_CUDA_COMPILER = re.compile(r"""compiler\(\s*['"]cuda['"]""")
+_TEST_SCRIPTS = ("run_test.sh", "run_test.py")
+
+
+def is_true(value: object) -> bool:
+    return str(value).lower() in ("true", "yes", "on")
+
+
+def spec_name(spec: str) -> str:
+    match = _NAME.match(spec)
+    if not match:
+        raise InputError(f"'{spec}' is not a conda package spec")
+    return match[1].lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    folder: Path
+    template: str
+    pins: Pins
+    meta: dict[str, Any]
+
+    def section(self, *path: str) -> Mapping[str, Any]:
+        found: Any = self.meta
+        for key in path:
+            found = found.get(key) or {}
+            if not isinstance(found, dict):
+                raise InputError(f"{self.folder / 'meta.yaml'}: '{'/'.join(path)}' must hold keys")
+        return dict(found)
+
+    def texts(self, *path: str) -> list[str]:
+        value = self.section(*path[:-1]).get(path[-1]) or []
+        items = [item for item in (value if isinstance(value, list) else [value]) if item]
+        if not all(isinstance(item, str) for item in items):
+            raise InputError(f"{self.folder / 'meta.yaml'}: '{'/'.join(path)}' must be a list of plain text")
+        return items
+
+    @property
+    def name(self) -> str:
+        """The package's name, which may differ from the folder's."""
+        return str(self.section("package")["name"])
+
+    @property
+    def version(self) -> str:
+        return str(self.section("package")["version"])
+
+    @property
+    def skipped(self) -> bool:
+        return is_true(self.section("build").get("skip"))
+
+    @property
+    def noarch(self) -> bool:
+        return bool(self.section("build").get("noarch"))
+
+    def option(self, name: str) -> bool:
+        return is_true(self.section("extra", "channelsmith").get(name))
+
+    @property
+    def compiles_cuda(self) -> bool:
+        names_nvcc = bool(_CUDA_COMPILER.search(self.template))
+        return self.option("cuda") or (names_nvcc and self.pins.get("accelerator") == "cuda")
+
+    def requirements(self, kind: str) -> list[str]:
+        return self.texts("test", "requires") if kind == "test" else self.texts("requirements", kind)
+
+    @property
+    def run_exports(self) -> list[str]:
+        if isinstance(self.section("build").get("run_exports"), dict):
+            return [spec for kind in ("weak", "strong") for spec in self.texts("build", "run_exports", kind)]
+        return self.texts("build", "run_exports")
+
+    @property
+    def smoke_file(self) -> Path | None:
+        path = self.folder / SMOKE_FILE
+        return path if path.is_file() else None
+
+    @property
+    def tested_by_engine(self) -> bool:
+        """A test that only imports is left to the smoke run, which saves making the environment twice."""
+        if self.texts("test", "commands") or any((self.folder / name).exists() for name in _TEST_SCRIPTS):
+            return True
+        return bool(self.texts("test", "imports")) and not self.smoke_file
+
+    @cached_property
+    def shared_folders(self) -> list[Path]:
+        """The folders of shared build logic that the rendered recipe or its scripts name, and those in turn."""
+        texts = [str(self.meta), *(path.read_text(errors="replace") for path in self.folder.glob("*.sh"))]
+        folders: set[Path] = set()
+        while texts:
+            for name in _SHARED_USE.findall(texts.pop()):
+                folder = self.folder.parent / SHARED_FOLDER / name
+                if not folder.is_dir():
+                    raise InputError(f"the recipe {self.folder.name} uses {folder}, which is not a folder")
+                if folder not in folders:
+                    folders.add(folder)
+                    texts += [
+                        path.read_text(errors="replace") for path in folder.glob("*.*") if path.is_file()
+                    ]
+        return sorted(folders)

@@ -1,0 +1,36 @@
+"""Which of the listed jobs a command takes when the user names no stack or no recipe."""
+
+from collections.abc import Sequence
+
+from channelsmith.plan.jobs import Job, select_jobs, with_prerequisites
+from channelsmith.project import Project
+from channelsmith.sources import Sources
+
+
+def jobs_to_build(
+    project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
+) -> list[Job]:
+    """With no stack named, the default stacks' jobs; a recipe that none of them lists is built where it is."""
+    jobs = select_jobs(project, recipes, stacks, platform)
+    if stacks:
+        return jobs
+    by_default = [job for job in jobs if project.config.stacks[job.stack].default]
+    elsewhere = set(recipes) - {job.name for job in by_default}
+    return [job for job in jobs if job in by_default or job.name in elsewhere or not by_default]
+
+
+def split_by_source(jobs: Sequence[Job], sources: Sources) -> tuple[list[Job], list[Job]]:
+    """The jobs whose sources a registry or the user supplies, and those that need an upstream host.
+
+    A stack with none of the first kind is there to be built from upstream, so all its jobs are taken.
+    """
+    served = [
+        job for job in jobs if all(sources.is_served(each.recipe) for each in with_prerequisites([job]))
+    ]
+    served_stacks = {job.stack for job in served}
+    taken = [job for job in jobs if job in served or job.stack not in served_stacks]
+    return taken, [job for job in jobs if job not in taken]
+
+
+def build_command(job: Job) -> str:
+    return f"channelsmith build {job.name} --stack {job.stack} --platform {job.platform.subdir}"

@@ -1,0 +1,95 @@
+"""A project: its recipes, its pins and its channel's settings."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from channelsmith.errors import InputError, suggest
+from channelsmith.evidence import EvidenceStore
+from channelsmith.platforms import Platform
+from channelsmith.project import variants
+from channelsmith.project.config import ChannelConfig
+from channelsmith.project.variants import Pins
+from channelsmith.yamlio import Document
+
+CONFIG_FILE = Path("channel/channel.yaml")
+# The build string of a package that is the same on every stack starts with this.
+ANY_STACK = "any"
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    config: ChannelConfig
+    _variants: dict[tuple[str, Path | None], dict[str, Pins]] = field(default_factory=dict, repr=False)
+
+    @property
+    def recipes(self) -> Path:
+        return self.root / "recipes"
+
+    @property
+    def locks(self) -> Path:
+        return self.root / "channel" / "locks"
+
+    @property
+    def dist(self) -> Path:
+        return self.root / "channel" / "dist"
+
+    @property
+    def logs(self) -> Path:
+        return self.dist / "logs"
+
+    @property
+    def channel(self) -> Path:
+        return self.dist / self.config.name
+
+    @property
+    def evidence(self) -> EvidenceStore:
+        return EvidenceStore(self.channel)
+
+    def recipe_names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.recipes.glob("*/meta.yaml"))
+
+    def dependency_channels(self, stack: str) -> list[str]:
+        """Where a stack's packages that are not ours come from, first choice first."""
+        extra = self.config.stacks[stack].extra_channels if stack in self.config.stacks else []
+        return extra if "conda-forge" in extra else [*extra, "conda-forge"]
+
+    def pins(self, stack: str, platform: Platform, recipe: str | None = None) -> Pins:
+        top = self.root / variants.FILE_NAME
+        own = self.recipes / recipe / variants.FILE_NAME if recipe else None
+        own = own if own and own.exists() else None
+        if (platform.subdir, own) not in self._variants:
+            self._variants[platform.subdir, own] = variants.read_variants(
+                [top, own] if own else [top], platform
+            )
+        table = self._variants[platform.subdir, own]
+        if stack not in table:
+            raise InputError(f"{top} has no pins for the stack '{stack}'", suggest(stack, table))
+        site_cuda = {"cuda_provider": "site"} if self.config.stacks[stack].cuda_home else {}
+        return table[stack] | site_cuda
+
+
+def load_project(folder: Path) -> Project:
+    root = folder.resolve()
+    if not (root / CONFIG_FILE).is_file():
+        raise InputError(
+            f"{root} is not a channelsmith project: it has no {CONFIG_FILE}",
+            "Name the project with -C DIR, or make one with 'channelsmith init DIR'.",
+        )
+    document = Document.read(root / CONFIG_FILE)
+    project = Project(root, document.validated(ChannelConfig))
+    if project.config.name in ("logs", "builds"):
+        raise InputError(f"{document.where('name')}: the name '{project.config.name}' is reserved")
+    known = set(project.recipe_names())
+    for name, stack in project.config.stacks.items():
+        if name == ANY_STACK:
+            raise InputError(f"{document.where('stacks', name)}: the stack name '{name}' is reserved")
+        for index, recipe in enumerate(stack.recipes):
+            if recipe not in known:
+                place = document.where("stacks", name, "recipes", index)
+                raise InputError(f"{place}: there is no recipes/{recipe}/meta.yaml", suggest(recipe, known))
+        for recipe in stack.also_for:
+            if recipe not in stack.recipes:
+                place = document.where("stacks", name, "also_for", recipe)
+                raise InputError(f"{place}: {name} has no recipe '{recipe}'", suggest(recipe, stack.recipes))
+    return project

@@ -1,0 +1,67 @@
+"""The schema of channel/channel.yaml."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from channelsmith.errors import InputError
+from channelsmith.evidence import Level
+from channelsmith.platforms import platform_named
+
+FORMAT = 1
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _subdirs(value: Any) -> Any:
+    try:
+        return [platform_named(str(name)).subdir for name in _as_list(value)]
+    except InputError as error:
+        raise ValueError(f"{error.message}. {error.advice}") from error
+
+
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Platforms = Annotated[list[str], BeforeValidator(_subdirs)]
+# A stack's name starts a conda build string, which cannot hold a dash; "_" ends it there.
+StackName = Annotated[str, Field(pattern=r"^[a-z0-9]+$")]
+PlainName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class StackConfig(_Section):
+    platforms: Platforms
+    recipes: Names
+    evidence: Level
+    default: bool = False
+    also_for: dict[str, Platforms] = {}
+    label: PlainName | None = None
+    extra_channels: Names = []
+    cuda_home: str | None = None
+    hint: str = ""
+
+
+class ChannelConfig(_Section):
+    format: int = FORMAT
+    name: PlainName
+    stacks: dict[StackName, StackConfig]
+    support: Names = []
+    acceptance: Names = []
+
+    @field_validator("format")
+    @classmethod
+    def _is_readable(cls, value: int) -> int:
+        if value > FORMAT:
+            raise ValueError(f"this release reads formats up to {FORMAT}; upgrade channelsmith")
+        return value

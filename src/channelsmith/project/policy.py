@@ -1,0 +1,39 @@
+"""What a project demands of a package before its users may see it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from channelsmith.evidence import Level
+from channelsmith.project import CONFIG_FILE, Project, load_project
+from channelsmith.project.stock import stock_folder
+
+# What a package that belongs to no known stack must show.
+DEFAULT_EVIDENCE: Level = "ran-cpu"
+
+
+@dataclass(frozen=True)
+class Policy:
+    project: Project
+
+    def stack_of(self, name: str, build: str) -> str | None:
+        stack = build.partition("_")[0]
+        return stack if stack in self.project.config.stacks else None
+
+    def required_evidence(self, name: str, build: str) -> Level:
+        config = self.project.config
+        if name in (*config.support, f"{config.name}-stack", f"{config.name}-devel"):
+            return "audited"
+        stack = self.stack_of(name, build)
+        return config.stacks[stack].evidence if stack else DEFAULT_EVIDENCE
+
+    def label_of(self, name: str, build: str) -> str | None:
+        stack = self.stack_of(name, build)
+        return self.project.config.stacks[stack].label if stack else None
+
+    def dependency_channels(self, name: str, build: str) -> list[str]:
+        return self.project.dependency_channels(self.stack_of(name, build) or "")
+
+
+def load_policy(project_folder: Path) -> Policy:
+    """The policy of the project in that folder; where there is none, the stock project's."""
+    return Policy(load_project(project_folder if (project_folder / CONFIG_FILE).exists() else stock_folder()))

@@ -1,0 +1,44 @@
+"""Bringing a source to this machine."""
+
+from pathlib import Path
+
+from channelsmith.conda.settings import CondaSettings
+from channelsmith.download import UnreachableError, cached_path, fetch_pinned
+from channelsmith.errors import ChannelsmithError
+from channelsmith.progress import log
+from channelsmith.sources import Source
+from channelsmith.sources.git import fetch_revision
+from channelsmith.sources.pypi import PackageIndex
+
+
+class Fetcher:
+    def __init__(self, *, offline: bool) -> None:
+        self._offline = offline
+        self._index = PackageIndex()
+
+    def fetch(self, source: Source) -> Path:
+        try:
+            if source.urls:
+                return self._download(source)
+            return fetch_revision(source.entry["git_url"], source.revision, offline=self._offline)
+        except UnreachableError as error:
+            name = source.recipe_folder.name
+            raise ChannelsmithError(
+                f"the source of {name} is out of reach: {error.message}",
+                f"Get it on another machine and add --source {name}=PATH, where PATH is a tarball or a checkout.",
+            ) from error
+
+    def _download(self, source: Source) -> Path:
+        if (path := cached_path(source.sha256, source.file)).exists():
+            return path
+        log.info("Fetching %s", source.file)
+        if source.pypi_project and not self._offline:
+            url = self._index.locate(source.pypi_project, source.file)
+            return fetch_pinned(self._index.session(url), url, source.sha256, source.file)
+        session = CondaSettings.of_user().session()
+        for url in source.urls[:-1]:
+            try:
+                return fetch_pinned(session, url, source.sha256, source.file, offline=self._offline)
+            except UnreachableError as error:
+                log.warning("%s", error.message)
+        return fetch_pinned(session, source.urls[-1], source.sha256, source.file, offline=self._offline)
