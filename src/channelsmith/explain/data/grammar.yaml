@@ -1,0 +1,100 @@
+# How logs are written, whichever failure they report.
+
+# Rules are tried on a line in this order, and the first that fits takes it.
+rule_files:
+  toolchain: Compilers and toolkits
+  source: Source that no longer compiles
+  linking: Linking and loading
+  building: Python build tools and CMake
+  installing: Solvers and installers
+  running: Importing and running
+  general: The machine, and anything else that is missing
+
+# Only a line that holds one of these, in lower case and without its digits, is looked at.
+# Each costs a pass over the whole log, so keep them few.
+failure_words: [error, fatal, fail, not found, no such, undefined, cannot, could not, killed, mismatch, compatib,
+  unsupported, nothing provides, exception, baton, illegal, segmentation, multiple def, relocation, denied, conflict,
+  " too ", hidden symbol, not compiled, no kernel, no space]
+
+# What CI systems, Docker, pip, rattler-build, pytest and job launchers put before a line.
+prefix: >-
+  (?x) ^(?:[^\t]{1,80}\t[^\t]{1,80}\t(?=\d{4}-))?
+  (?: [\s│┃>\ufeff] | ╰─+[>▶]? | ×
+    | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2}\ +\d\d?\ )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?:?
+    | \#\d+\ \d+\.\d+ | \d+\.\d{1,3}(?=\ ) | \[rank\d+\]: | \d+:(?=\ ) | \#\#\[\w+\] | E(?=\ {3}) | \[std(?:out|err)\] )*+
+
+noise:
+  # Source that a compiler or a traceback quotes.
+  - '^(?:\d+ )?\s*\||^-*>? ?\d+ {2,}\S|^(?:raise|except|assert|throw|return|print|if|echo)[ (]|^#\s*(?:error|define)\b|^//'
+  - '^(?:AT_ERROR|AT_ASSERT\w*|TORCH_\w+|warnings\.warn)\('
+  # Commands and progress.
+  - '^(?:\[ *\d+(?:/\d+|%)\] (?!.*(?:error|fatal) ?:)|\++ |-- |export |In file included from |from \S+:\d+[:,])'
+  - '^(?:[Cc]opying|creating|adding|byte-compiling|[Cc]ompiling|Collecting|Downloading|Requirement already|Skipping link|Link requires|Found link) '
+  # Complaints after which the program carries on.
+  - 'which: no \w+ in|cannot be preloaded|: [WI] (?:tensorflow|external)/|dso_loader|^INFO \(|^ERROR: pip.s dependency resolver'
+warning: '\b(?:[Ww]arning|WARNING|WARN|note|remark)\b(?: ?[:(#\]]| [A-Z]+\d+| [\w.]+:| -| at | *$)|[a-z]Warning: |^W\d{4} |^\[W[\d ]|^DEPRECATION|^DEBUG\b|^hint:'
+error: >-
+  (?x) (?<![\w/.=-])(?:error|ERROR|Error)(?:\ ?:(?!:)|\ [A-Z]+\d+|\ \#\d+|\ at\ |\ in\ |\]) | ^ERROR\b
+  | \w(?:Error|Exception)(?::(?!:)|$) | \bfatal\ *: | fatal\ error | undefined\ reference | ^FAILED:
+  | \*\*\*\ .*Error | :\ (?:command\ )?not\ found$ | Segmentation\ fault | ^ninja:\ build\ stopped | /ld:\ cannot
+compile_error: '(?::\d+|\(\d+(?:,\d+)?\)) ?: (?:fatal |catastrophic )?error\b|^nvcc fatal'
+# Lines that say only that something else failed.
+summary: >-
+  (?x) ^FAILED: | subcommand\ failed | subprocess-exited-with-error | CalledProcessError | \*\*\*\ .*Error
+  | Error\ compiling\ objects | Error\ building\ extension\ \S+$ | error:\ command\ .*\ failed | Failed\ (?:building|to\ build)
+  | Command\ errored\ out | ld\ returned | metadata-generation-failed | legacy-install-failure | completed\ with\ exit\ code
+
+# How each tool says that a named thing is missing. Quotes are gone from the line by now.
+forms:
+  header:
+    - 'error: (\S+): No such file or directory'
+    - 'error: (\S+) file not found'
+    - '[Cc]annot open (?:include|source) file:? ([^\s:]+\.(?:h|hpp|cuh)|[\w/]+)(?::|$)'
+  undeclared:
+    - 'identifier (\w+) is undefined'
+    - '([\w:]+) (?:was not declared|has not been declared|does not name a type|undeclared \(first use)'
+    - '(?:use of undeclared identifier|unknown type name|implicit declaration of function|variable or field) (\w+)'
+    - 'C\d{4}: (\w+): (?:identifier not found|undeclared identifier)'
+    - 'no arguments to (\w+) that depend on a template parameter'
+  module:
+    - 'No module named ([\w.]+)'
+  library:
+    - '([^\s/:]+\.so[\w.]*): cannot open shared object file'
+    - 'Could not load library (lib\S+\.so[.\d]*\d)'
+  linked:
+    - 'cannot find -l:?([\w.+-]*\w)'
+    - '(?:unable to find library|library not found for) -l([\w.+-]+)'
+  symbol:
+    - 'undefined symbol:? (\w+(?![\w:(<])|\w.*)'
+    - 'undefined reference to (.+)'
+    - 'symbol (\w+),? version \S+ not defined in file'
+    - 'Symbol not found: _(\w+)'
+
+# Versions in passing. The groups of a pattern are joined with dots.
+facts:
+  pytorch:
+    - '(?<![\w-])(?:[Pp]y)?[Tt]orch(?:-upstream|\.__version__| [Vv]ersion)?(?:==?|-|:? +| *= +)v?([12]\.\d\d?(?:\.\d+)?(?:\+(?:cu\d+|cpu))?)(?!\d| or )'
+  cuda:
+    - 'cuda-(\d\d?\.\d)\b'
+    - '(?:CUDA|cuda)[\\/]+v?(\d\d?\.\d)\b'
+    - 'compilation tools, release (\d+\.\d)'
+    - 'CUDA compiler identification is NVIDIA (\d+\.\d)'
+    - 'cuda-nvcc[\w-]*:? +(\d\d\.\d)'
+  gcc:
+    - '/c\+\+/(\d\d?(?:\.\d+\.\d+)?)/'
+    - '/gcc/[\w-]+/(\d\d?(?:\.\d+\.\d+)?)/'
+    - 'CXX compiler identification is GNU (\d+\.\d+\.\d+)'
+    - 'g(?:cc|\+\+) \([^)\n]{1,60}\) (\d+\.\d+\.\d+)'
+    - 'bin/(?:[\w-]+-)?g(?:cc|\+\+)-(\d\d?)\b'
+    - 'gxx_impl_[\w-]+:? +(\d+\.\d+\.\d+)'
+  python:
+    - 'python(3\.\d\d?)[mt]?\b'
+    - 'cpython-(3)(\d\d?)'
+  sm:
+    - 'arch[= ](?:compute|sm)_(\d{2,3})'
+  gpu:
+    - 'with CUDA capability sm_(\d\d?)(\d)\b'
+  other_builder:
+    - '(conda-forge|/usr/lib/python3/dist-packages/torch)'
+  reported_abi:
+    - '(?:_GLIBCXX_USE_CXX11_ABI|compiled_with_cxx11_abi\(\))\W{1,6}(True|False)'

@@ -1,0 +1,106 @@
+virtual-package-missing:
+  summary: The solver finds no CUDA driver, or too old a glibc, on this machine.
+  source: conda; mamba; rattler
+  signs:
+    - line: 'nothing provides (?P<name>__(?:cuda|glibc))'
+    - line: '(?P<name>__(?:cuda|glibc))\b.*(?:cannot be installed|not found|no candidates)'
+    - {line: &unsolved 'Could not solve for environment specs|UnsatisfiableError|Cannot solve the request', near: '__(?:cuda|glibc)\b[^─]{0,80}(?:missing on the system|no candidates)'}
+  details: ['(?P<name>__(?:cuda|glibc))\b']
+  cause: The package needs {name}, which stands for the machine's own NVIDIA driver (__cuda) or glibc (__glibc). This machine has none, or one too old.
+  fix: On a login node, set CONDA_OVERRIDE_CUDA to the CUDA version of the GPU nodes' driver. For __glibc, choose a build for an older system.
+package-not-in-channels:
+  summary: No channel has a requested package.
+  source: conda; mamba; rattler
+  signs:
+    - line: 'nothing provides (?:requested )?(?P<name>[\w.-]+(?: ?[=<>\d]\S*)?)'
+    - line: 'PackagesNotFound\w*Error|ResolvePackageNotFound|No candidates were found for (?P<name>\S+)'
+    - {line: *unsolved, near: 'does not exist \(perhaps a typo'}
+  details:
+    - '(?:current channels:|ResolvePackageNotFound:) - (?P<name>\S+)'
+    - '(?P<name>[a-z][\w.-]+(?: [=<>\d]\S*)?)(?: \S+)?,? (?:which )?does not exist'
+  cause: The channels have no such package[[ ({name})]] for this platform, in that version.
+  fix: Check its name and version, and add the channel that has it. On a platform such as ppc64le it may have to be built first.
+solver-conflict:
+  summary: The requested packages contradict one another.
+  source: conda; mamba; rattler; conda-build
+  fallback: true
+  signs:
+    - line: *unsolved
+    - line: 'Encountered problems while solving|DependencyNeedsBuildingError|Unsatisfiable dependencies for platform'
+  details: ['package (?P<name>\S+) requires (?P<needed>[^,]+(?:,\S+)?), but none of the providers']
+  cause: The solver cannot satisfy all the pins at once; they conflict.[[ {name} needs {needed}.]]
+  fix: Loosen or align the pins that it lists, often Python, PyTorch and CUDA (`channelsmith check` tests those), in a fresh environment with strict channel priority.
+channel-unavailable:
+  summary: A channel has no index.
+  source: conda; mamba
+  signs:
+    - line: 'UnavailableInvalidChannel|(?:HTTP )?404.*noarch/repodata\.json|noarch/repodata\.json.*(?:404|[Nn]ot [Ff]ound)'
+  cause: The channel's address is wrong, or it has no noarch/repodata.json, which every channel needs.
+  fix: Check the address and custom_channels. `channelsmith verify CHANNEL` examines a channel folder.
+channel-refuses-access:
+  summary: The server refuses the credentials.
+  source: conda; pip
+  signs:
+    - line: '(?:Error|error|ERROR).*(?:HTTP(?: error)? 40[13]\b|40[13] Client Error|40[13] (?:Unauthorized|Forbidden))'
+  cause: The server refused the request. The token or password is missing, wrong or revoked.
+  fix: Put a valid token in the channel's address or in .netrc; `channelsmith token add` makes one.
+certificate-not-trusted:
+  summary: A TLS certificate is not trusted.
+  source: conda; pip; git
+  signs:
+    - line: 'CERTIFICATE_VERIFY_FAILED|CondaSSLError|SSL certificate problem'
+  cause: The server's certificate is not trusted. A site's proxy or mirror usually has its own authority.
+  fix: Point conda's ssl_verify, PIP_CERT and SSL_CERT_FILE at the site's CA bundle.
+network-unreachable:
+  summary: A download fails for lack of a network.
+  source: conda; pip; git; curl
+  signs:
+    - line: 'HTTP 000 CONNECTION FAILED|Could not resolve host|Temporary failure in name resolution|Network is unreachable|Name or service not known'
+    - {line: 'Could not find a version that satisfies', near: 'Retrying .*(?:NewConnectionError|ConnectTimeout|ProxyError)'}
+  cause: A step needs the network, and this machine cannot reach the server.
+  fix: Set the proxy or a local mirror, or fetch the files elsewhere and build offline.
+checksum-mismatch:
+  summary: A download does not have the expected hash.
+  source: conda; conda-build; pip
+  signs:
+    - line: '(?i:sha256|md5) mismatch|ChecksumMismatchError|DO NOT MATCH THE HASHES'
+  cause: The downloaded file is not the one that the checksum describes. It is damaged, or it was replaced.
+  fix: Clear the cached file and download it again. Change the checksum only after you have seen why the file changed.
+prefix-too-long:
+  summary: The installation path is longer than a package's placeholder.
+  source: conda
+  signs:
+    - line: 'PaddingError|Placeholder of length \d+ too short'
+  cause: The environment's path is longer than the placeholder that was compiled into a package.
+  fix: Install into a shorter path.
+python-not-supported:
+  summary: A package does not support this Python.
+  source: pip
+  signs:
+    - line: 'ERROR: Package (?P<name>\S+) requires a different Python'
+  cause: "{name} does not support this Python version."
+  fix: Use a Python in the range that the line names, or another release of the package.
+no-distribution:
+  summary: pip finds no file for this Python and platform.
+  source: pip
+  signs:
+    - line: '(?:Could not find a version that satisfies the requirement|No matching distribution found for) (?P<name>\S+)'
+  fallback: true
+  details: ['requirement torch==(?P<pytorch>\d+\.\d+\.\d+)']
+  cause: The index has no release of {name} for this Python and platform.
+  fix: Use a Python that it was built for[[ (PyTorch {pytorch} has {pytorch_pythons})]], or another version. Builds tagged +cuNNN are
+    only on PyTorch's own index, and its makers have none for ppc64le.
+wheel-for-other-platform:
+  summary: A wheel is for another Python or platform.
+  source: pip
+  signs:
+    - line: '(?P<name>\S+\.whl) is not a supported wheel on this platform'
+  cause: The tags of {name} do not match this Python version, processor or glibc.
+  fix: Choose the wheel whose tags `pip debug --verbose` lists, or build from source.
+pip-conflict:
+  summary: pip's requirements contradict one another.
+  source: pip
+  signs:
+    - line: 'ResolutionImpossible|package versions have conflicting dependencies'
+  cause: The requirements conflict; two of them pin different versions of one package, often torch.
+  fix: Loosen one of the pins that pip lists, or choose releases that were made for the same PyTorch.

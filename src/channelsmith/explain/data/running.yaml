@@ -1,0 +1,221 @@
+gpu-not-in-pytorch:
+  summary: PyTorch itself holds no code for this GPU.
+  source: torch/cuda/__init__.py
+  in_warnings: true
+  signs:
+    - line: 'CUDA capability sm_(?P<sm>\d+) is not compatible with the current PyTorch'
+  cause: The installed PyTorch[[ {pytorch}]] was not built for this GPU's architecture, compute capability {architecture}.
+  fix: Install a PyTorch build that includes it[[ (one for CUDA {cuda_for_architecture})]], and rebuild the extensions with {architecture} in TORCH_CUDA_ARCH_LIST.
+no-kernel-image:
+  summary: The extension holds no code for this GPU.
+  source: the CUDA runtime
+  signs:
+    - line: 'no kernel image is available|cudaErrorNoKernelImageForDevice|CUDA_ERROR_NO_BINARY_FOR_GPU|invalid device function'
+  cause: The kernel was compiled for GPU architectures that do not include this GPU's compute capability[[, {gpu}]].
+  fix: Delete the build folder and rebuild with this GPU's compute capability[[ ({gpu})]] in TORCH_CUDA_ARCH_LIST, adding +PTX to
+    the newest. `channelsmith doctor` compares each extension with the GPU.
+ptx-too-new:
+  summary: The driver is too old to compile the extension's PTX.
+  source: the CUDA runtime
+  signs:
+    - line: 'PTX was compiled with an unsupported toolchain|(?:cudaError|CUDA_ERROR_)(?:UnsupportedPtxVersion|UNSUPPORTED_PTX_VERSION)|device kernel image is invalid'
+  cause: The GPU code comes from a CUDA toolkit that is newer than the NVIDIA driver.
+  fix: Update the driver, or rebuild with an older toolkit or with this GPU's own architecture in TORCH_CUDA_ARCH_LIST.
+driver-too-old:
+  summary: The NVIDIA driver is older than the CUDA runtime.
+  source: the CUDA runtime; PyTorch
+  in_warnings: true
+  signs:
+    - line: 'driver on your system is too old(?: \(found version (?P<major>\d\d?)0(?P<minor>\d)0\))?'
+    - line: 'driver version is insufficient for CUDA runtime|cudaErrorInsufficientDriver'
+  cause: The NVIDIA driver[[, which supports CUDA {major}.{minor},]] is missing or too old for the CUDA runtime in use.
+  fix: Update the driver, or install PyTorch and the extensions built for an older CUDA[[ ({major}.{minor} at most)]].
+driver-mismatch:
+  summary: The driver's library and its kernel module differ.
+  source: NVML; the CUDA runtime
+  signs:
+    - line: 'Driver/library version mismatch|unsupported display driver / cuda driver combination|forward compatibility was attempted on non supported HW'
+  cause: The NVIDIA driver library that was loaded does not match the kernel module, as after an update without a restart.
+  fix: Reboot the machine, and keep any cuda-compat or stubs folder off LD_LIBRARY_PATH.
+gpu-not-visible:
+  summary: No GPU or driver is visible.
+  source: PyTorch; the CUDA runtime
+  signs:
+    - line: 'Found no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device is detected|CUDA driver is a stub library'
+    - line: 'Error: Attempting to deserialize object on a CUDA device'
+  cause: The process sees no NVIDIA driver or GPU.
+  fix: Run on a GPU node, start a container with --gpus all or --nv, and check CUDA_VISIBLE_DEVICES. To build without a GPU, set TORCH_CUDA_ARCH_LIST and FORCE_CUDA=1.
+pytorch-cpu-only:
+  summary: PyTorch is a CPU-only build.
+  source: PyTorch
+  signs:
+    - line: '(?:Error: |^)(?:Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without ATen_cuda)'
+    - header: '.*cuda_cmake_macros\.h'
+  cause: The installed PyTorch[[ {pytorch}]] is a CPU-only build.
+  fix: Install a CUDA build of PyTorch. With conda on a machine without a GPU, set CONDA_OVERRIDE_CUDA first.
+extension-cpu-only:
+  summary: The extension was built without its CUDA code.
+  source: the extension; PyTorch's dispatcher
+  signs:
+    - line: '(?i)(?:error:|what\(\):|^)[^()"]{0,80}?not compiled with (?:GPU|CUDA)'
+    - line: 'Could not run (?!aten::|quantized::)\w+::\S+ with arguments from the CUDA backend'
+    - line: 'Error: .*(?:implementation for device cuda:\d+ not found|Cuda is not availabel)'
+  cause: The extension is a CPU-only build. Its setup.py saw no GPU or no CUDA toolkit at build time, as in a container build, and left the kernels out.
+  fix: Delete the build folder and rebuild with FORCE_CUDA=1, TORCH_CUDA_ARCH_LIST and a toolkit under CUDA_HOME; or install its CUDA build.
+companion-mismatch:
+  summary: torchvision or a similar package was built for another PyTorch.
+  source: torchvision; torchaudio; torch-scatter and its kin
+  signs:
+    - line: 'operator (?P<name>torchvision)::\w+ does not exist|Couldnt load custom C\+\+ ops'
+    - line: 'Detected that PyTorch and (?P<name>\w+) were compiled with different CUDA'
+    - line: 'partially initialized module (?P<name>torchvision)\b.* has no attribute extension'
+  cause: A compiled package[[, {name},]] was built for another PyTorch or CUDA version than the installed PyTorch[[ {pytorch}]].
+  fix: Reinstall it together with PyTorch, from the same source and for the same CUDA version, so that the two match.
+operator-not-registered:
+  summary: A custom operator is called before its library is loaded.
+  source: PyTorch
+  fallback: true
+  signs:
+    - line: '_OpNamespace \S* ?object has no attribute (?P<name>\w+)|No such operator (?P<operator>\S+)'
+  cause: The operator[[ {name}]][[ {operator}]] is not registered, so the extension's library was not built or did not load.
+  fix: Import the extension's compiled module to see its own error, and rebuild it against the installed PyTorch.
+registered-twice:
+  summary: Two copies of an extension are loaded.
+  source: pybind11; PyTorch
+  signs:
+    - line: 'generic_type: type \S+ is already registered|Only a single TORCH_LIBRARY can be used|Tried to register an operator .* multiple times'
+  cause: The same type or operator is registered twice, so two copies of one library are loaded.
+  fix: Uninstall the package until no copy is left, delete stale .so files, and install it once. `channelsmith doctor` finds copies.
+extension-not-built:
+  summary: A package's compiled module is missing, often because a checkout hides the installed copy.
+  source: Python
+  signs:
+    - line: 'cannot import name (?P<name>_C|_ext|_backend|\w+_cuda)\b'
+    - module: '[\w.]+\.(?:_C|_ext|_backend|\w+_cuda)'
+    - line: 'NameError: name (?P<name>_C) is not defined|Failed to load PyTorch C extensions'
+  cause: The compiled module[[ {name}]] is not in the package that Python found. It was never built, was built for another
+    Python, or a source checkout in the working folder hides the installed copy.
+  fix: Run from another folder, or build in place with `pip install --no-build-isolation -e .`. `channelsmith doctor` shows which copy is imported.
+torch-six-removed:
+  summary: The code uses torch._six.
+  source: Python
+  signs:
+    - module: 'torch\._six'
+    - line: 'module torch\._six has no attribute|cannot import name \w+ from torch\._six|module torch has no attribute _six|cannot import name _six from torch'
+  cause: The code uses torch._six. PyTorch removed its Python 2 helpers one by one, and the whole module in 2.0.
+  fix: Remove the use; take str, collections.abc, math.inf or sys.version_info instead. Or add torch-compat to the recipe's host requirements.
+torch-ffi-removed:
+  summary: The extension uses torch.utils.ffi.
+  source: PyTorch
+  signs:
+    - line: 'torch\.utils\.ffi is deprecated'
+    - module: 'torch\.utils\.ffi'
+  cause: The extension is built with torch.utils.ffi, which was removed in PyTorch 1.0.
+  fix: Port it to torch.utils.cpp_extension, take a newer fork, or use PyTorch 0.4.
+pytorch-python-api-changed:
+  summary: The code uses a Python name that this PyTorch or torchvision lacks.
+  source: Python
+  signs:
+    - line: 'AttributeError: module (?P<owner>torch(?:vision)?(?:\.[\w.]+)?) has no attribute (?P<name>\w+)'
+    - line: 'cannot import name (?P<name>\w+) from (?P<owner>torch(?:vision)?(?:\.[\w.]+)?)(?: |$)'
+    - module: '(?P<owner>torch(?:vision)?)\.[\w.]+'
+    - line: '(?P<name>Legacy autograd function) with non-static forward method is deprecated'
+  cause: The code uses {name}, which the installed version[[ of {owner}]] does not have. It was written for another release.
+  fix: Install the PyTorch version that the package names, or a release of the package for your PyTorch.
+apex-missing:
+  summary: The code needs NVIDIA's apex, or its compiled parts.
+  source: Python
+  signs:
+    - module: 'apex|amp_C|fused_layer_norm_cuda'
+    - line: 'cannot import name (?P<name>amp) from apex'
+  cause: The code needs {name} from NVIDIA's apex, which is missing, too new to have it, or built without its extensions.
+  fix: Use torch.amp instead, add torch-compat to the recipe's host requirements, or build apex from source with its CUDA extensions.
+numpy-alias-removed:
+  summary: The code uses an alias such as np.float.
+  source: NumPy
+  signs:
+    - line: 'module numpy has no attribute (?P<name>float|int|bool|object|str|complex|long)\b'
+    - line: 'np\.(?P<name>\w+) was removed in the NumPy 2'
+  cause: The code uses np.{name}, an alias that NumPy has removed (most went in 1.24).
+  fix: Use the built-in type or a sized one such as np.float64, add torch-compat to the recipe's host requirements, or install an older NumPy.
+numpy-abi-mismatch:
+  summary: A binary was built against another major version of NumPy.
+  source: NumPy; PyTorch
+  signs:
+    - line: 'compiled using NumPy 1\.x cannot be run in|numpy\.\w+ size changed, may indicate binary incompatibility'
+    - line: 'numpy\._?core\.multiarray failed to import|Error: _ARRAY_API not found|module compiled against (?:API|ABI) version|Error: Numpy is not available'
+  cause: PyTorch or an extension was compiled against another NumPy than the installed one, usually 1.x against 2.
+  fix: Install "numpy<2", or upgrade or rebuild the package against the installed NumPy. PyTorch supports NumPy 2 from 2.3.
+jit-lock-stale:
+  summary: A just-in-time build waits for ever on a lock file.
+  source: torch/utils/file_baton.py
+  signs:
+    - line: 'file_baton\.py.* in (?:\w+\.)?wait\b|\bwait \(\S*file_baton\.py|baton\.wait\(\)'
+  details: ['Using (?P<folder>\S+) as PyTorch extensions root']
+  cause: An interrupted just-in-time build left a stale lock file in the extension cache, and every later load waits for it.
+  fix: Make sure that no other build is running, then delete the file named lock, or the extension's whole folder, under
+    the extensions root[[ {folder}]] (TORCH_EXTENSIONS_DIR, by default ~/.cache/torch_extensions).
+jit-build-missing:
+  summary: A just-in-time build left no library to load.
+  source: torch/utils/cpp_extension.py
+  fallback: true
+  signs:
+    - line: 'torch_extensions/\S+\.so: cannot open shared object file'
+  cause: The just-in-time build of this extension failed earlier, or in another process, so there is nothing to load.
+  fix: Delete the extension's folder in the cache and run one process with verbose=True to see the build's own error; or install a prebuilt package.
+gpu-out-of-memory:
+  summary: The GPU's memory is full.
+  source: PyTorch; the CUDA runtime
+  signs:
+    - line: 'CUDA out of memory|CUDA error: out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED'
+  cause: The GPU ran out of memory.
+  fix: Use a smaller batch or input, and see with nvidia-smi whether other processes hold memory.
+kernel-fault:
+  summary: A kernel reads out of bounds or fails an assertion.
+  source: the CUDA runtime
+  signs:
+    - line: 'illegal memory access was encountered|device-side assert triggered|CUDA error: misaligned address'
+  cause: A kernel failed, usually on an index out of range, or a tensor on the wrong device or not contiguous.
+  fix: Run with CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer to find the kernel, and check its inputs.
+kernel-launch-refused:
+  summary: A kernel is launched with an impossible size.
+  source: the CUDA runtime
+  signs:
+    - line: 'too many resources requested for launch|invalid configuration argument'
+  cause: The launch asks for more threads, registers or shared memory than the GPU has, or for an empty grid.
+  fix: Use fewer threads a block or __launch_bounds__, and return early for empty tensors.
+dtype-not-dispatched:
+  summary: A kernel has no version for the tensor's type.
+  source: ATen/Dispatch.h
+  signs:
+    - line: 'Error: (?P<name>\S+) not implemented for (?P<dtype>Half|BFloat16|Long|Int|Double|Bool|Byte)\b'
+  cause: "{name} has no kernel for {dtype} tensors."
+  fix: Convert the inputs (with .float(), outside autocast), or add the type to the kernel's AT_DISPATCH macro.
+cudnn-mismatch:
+  summary: Another cuDNN than PyTorch's is loaded.
+  source: PyTorch
+  signs:
+    - line: 'cuDNN version (?:incompatibility|mismatch)|CUDNN_STATUS_\w*VERSION_MISMATCH'
+  cause: The cuDNN that was loaded is not the version that PyTorch was compiled against.
+  fix: Remove the other cuDNN from LD_LIBRARY_PATH, so that PyTorch finds its own.
+nvrtc-lacks-architecture:
+  summary: PyTorch's run-time compiler predates the GPU.
+  source: NVRTC
+  signs:
+    - line: 'nvrtc: error: invalid value for --gpu-architecture'
+  cause: The CUDA version that PyTorch was built for is too old for this GPU's architecture.
+  fix: Install a PyTorch built for a newer CUDA; `channelsmith check --arch GPU --cuda V` says which has it.
+openmp-clash:
+  summary: Two OpenMP runtimes are loaded.
+  source: Intel's OpenMP; mkl-service
+  signs:
+    - line: 'OMP: Error #15|MKL_THREADING_LAYER=INTEL is incompatible with'
+  cause: Two OpenMP runtimes are loaded, usually one from pip's packages and one from conda's.
+  fix: Take PyTorch, NumPy and MKL from one source, or set MKL_THREADING_LAYER=GNU.
+illegal-instruction:
+  summary: The binary uses instructions that this processor lacks.
+  source: the shell
+  signs:
+    - line: 'Illegal instruction(?:$| ?\(core dumped\)|: 4| python)'
+  cause: The binary was compiled for a newer processor than this one, as -march=native on another machine does.
+  fix: Rebuild it without -march=native or -mcpu=native, for the oldest processor in the cluster.
