@@ -31,8 +31,11 @@ COMMANDS = {
     "publish": "channel",
     "promote": "channel",
     "yank": "channel",
+    "patch": "channel",
     "verify": "channel",
+    "log": "channel",
     "serve": "serve",
+    "serve-config": "serve",
     "token": "token",
 }
 
