@@ -1,5 +1,6 @@
 """How far each package file was proven. Kept inside the channel folder, by the file's sha256."""
 
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -8,7 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from channelsmith.errors import InputError
-from channelsmith.files import read_versioned_json, write_json
+from channelsmith.files import read_text, write_text
 
 FORMAT = 1
 
@@ -54,10 +55,36 @@ class Evidence(BaseModel):
         latest = {proof.level: proof.passed for proof in self.proofs}
         return [level for level in LEVELS if latest.get(level) is False]
 
+    def to_bytes(self) -> bytes:
+        return json.dumps(self.model_dump(), indent=1, sort_keys=True).encode() + b"\n"
+
     def merged(self, other: "Evidence") -> "Evidence":
-        proofs = [*self.proofs, *(proof for proof in other.proofs if proof not in self.proofs)]
+        # Compared as text, since a NaN is unequal even to itself.
+        proofs = {
+            json.dumps(proof.model_dump(), sort_keys=True): proof for proof in self.proofs + other.proofs
+        }
         # Results are carried in from other machines in any order.
-        return self.model_copy(update={"proofs": sorted(proofs, key=lambda proof: proof.at)})
+        return self.model_copy(update={"proofs": sorted(proofs.values(), key=lambda proof: proof.at)})
+
+
+def parse_evidence(raw: str | bytes, origin: str, sha256: str | None = None) -> Evidence:
+    """With `sha256`, evidence of any other file is refused."""
+    try:
+        # Through json, which reads back the NaN that a broken op gives as its largest error.
+        document = json.loads(raw)
+        if document["format"] > FORMAT:
+            raise InputError(
+                f"{origin} has format {document['format']}; this release reads up to {FORMAT}",
+                "Upgrade channelsmith.",
+            )
+        evidence = Evidence.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{origin} is damaged: {error.errors()[0]['msg']}") from error
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise InputError(f"{origin} is damaged: it is no JSON object with a 'format' number") from error
+    if sha256 not in (None, evidence.sha256):
+        raise InputError(f"{origin} is the evidence of another file, {evidence.file}")
+    return evidence
 
 
 class EvidenceStore:
@@ -68,10 +95,7 @@ class EvidenceStore:
         path = self._folder / f"{sha256}.json"
         if not path.exists():
             return None
-        try:
-            return Evidence.model_validate(read_versioned_json(path, FORMAT))
-        except ValidationError as error:
-            raise InputError(f"{path} is damaged: {error.errors()[0]['msg']}") from error
+        return parse_evidence(read_text(path), str(path), sha256)
 
     def level(self, sha256: str) -> Level:
         """The level of a file that exists: at the least, somebody built it."""
@@ -86,5 +110,5 @@ class EvidenceStore:
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / ".lock"):
             known = self.get(evidence.sha256) or Evidence(sha256=evidence.sha256, file=evidence.file)
-            if (merged := known.merged(evidence)) != known:
-                write_json(self._folder / f"{evidence.sha256}.json", merged.model_dump())
+            if len((merged := known.merged(evidence)).proofs) > len(known.proofs):
+                write_text(self._folder / f"{evidence.sha256}.json", merged.to_bytes().decode())

@@ -13,6 +13,11 @@ from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
 from channelsmith.errors import InputError
 
 FORMAT = 1
+_NEEDED = {"name", "version", "build", "build_number", "subdir", "depends", "sha256", "md5", "size"}
+
+
+class DamagedCatalogError(InputError):
+    """The catalog is there, but cannot be understood."""
 
 
 @dataclass
@@ -103,11 +108,8 @@ class Catalog:
                 if not PACKAGE_KEY.fullmatch(path) or not entry.record.keys() >= _NEEDED:
                     raise ValueError(f"the entry {path!r} is malformed")
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-            raise InputError(
+            raise DamagedCatalogError(
                 f"{origin} is damaged: {error}",
                 "Restore it from a backup, or publish the channel's package files to a new channel.",
             ) from error
         return catalog
-
-
-_NEEDED = {"name", "version", "build", "build_number", "depends", "sha256", "md5", "size"}

@@ -159,7 +159,7 @@ class FolderStore(Store):
 
     def _stage_indexes(self, transaction: Transaction, change: Change) -> None:
         catalog = change.catalog
-        indexes = {}
+        indexes: dict[str, bytes] = {}
         subdirs = catalog.subdirs()
         for label in catalog.labels():
             for subdir in subdirs:

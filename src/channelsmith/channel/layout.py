@@ -15,6 +15,10 @@ ZSTD_INDEX = "repodata.json.zst"
 SHARD_INDEX = "repodata_shards.msgpack.zst"
 INDEX_FILES = (PLAIN_INDEX, ZSTD_INDEX, SHARD_INDEX)
 
+OFFER_ROUTE = "api/v1/offer"
+EVIDENCE_ROUTE = "api/v1/evidence"
+SHA256_HEADER = "x-checksum-sha256"
+
 LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 SUBDIR = re.compile(
     r"noarch|(?:linux|osx|win|freebsd|zos|emscripten|wasi)"
@@ -40,6 +44,13 @@ def checked_label(label: str | None) -> str:
     return label
 
 
+def merged_label(given: str | None, in_address: str | None) -> str:
+    """A label may be given by itself, or as the end of the channel's address: CHANNEL/label/staging."""
+    if given is not None and in_address not in (None, given):
+        raise InputError(f"the address says label '{in_address}', but --label says '{given}'")
+    return checked_label(in_address or given)
+
+
 def key_of(label: str, path: str) -> str:
     return path if label == MAIN else f"label/{label}/{path}"
 
@@ -57,7 +68,13 @@ def channel_name(channel: Path) -> str:
     return channel.absolute().name if channel.name != ".." else channel.resolve().name
 
 
+def channel_of_label(folder: Path) -> Path | None:
+    """The channel that has `folder` as one of its labels, if there is one."""
+    labels = folder.absolute().parent
+    return labels.parent if labels.name == "label" and (labels.parent / PRIVATE).is_dir() else None
+
+
 def enclosing_channel(package: Path) -> Path | None:
     """The channel folder that a package file is published in, if it is in one."""
-    parents = package.absolute().parents
-    return next((folder for folder in (*parents[1:2], *parents[3:4]) if (folder / PRIVATE).is_dir()), None)
+    folder = package.absolute().parent.parent
+    return folder if (folder / PRIVATE).is_dir() else channel_of_label(folder)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from channelsmith.channel.catalog import Catalog, Entry
+from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.hashing import remembered_sha256
 from channelsmith.channel.inspection import check_file_name, check_folder, inspect_package
-from channelsmith.channel.layout import checked_label, enclosing_channel, key_of
+from channelsmith.channel.layout import channel_of_label, enclosing_channel, key_of, merged_label
 from channelsmith.channel.store import Change, Placement, Store, open_store
 from channelsmith.errors import ChannelsmithError
 from channelsmith.evidence import Evidence, EvidenceStore
@@ -62,8 +63,10 @@ def publish(
     evidence_from: Path | None = None,
 ) -> list[Outcome]:
     """Publish to a folder or an s3:// address. A refusal leaves the channel as it was, or unmade."""
-    label = checked_label(label)
-    store = open_store(channel)
+    store, in_address = open_store(channel), None
+    if isinstance(store, FolderStore) and (parent := channel_of_label(store.root)):
+        store, in_address = FolderStore(parent), store.root.absolute().name
+    label = merged_label(label, in_address)
     candidates = examine(packages, store.find_catalog() or Catalog())
     proven = [evidence for candidate in candidates if (evidence := candidate.evidence(evidence_from))]
     outcomes = add_candidates(store, candidates, label)
@@ -120,7 +123,9 @@ def _add(store: Store, change: Change, candidate: Candidate, label: str) -> Stat
             "Move that file away, or rebuild with a higher build number.",
         )
     if stored != candidate.sha256:
-        change.placements.append(Placement(key, candidate.file, candidate.sha256, candidate.disposable))
+        change.placements.append(
+            Placement(key, candidate.file, candidate.sha256, candidate.disposable, is_listed)
+        )
     if is_listed:
         return "unchanged" if stored == candidate.sha256 else "restored"
     entry.labels.append(label)

@@ -30,7 +30,7 @@ def unsolvable(
     ours = {path: entry for layer in layers for path, entry in layer.items()}
     platforms = sorted({entry.record["subdir"] for entry in ours.values()} - {"noarch"})
     solver = Solver()
-    problems = {}
+    problems: dict[str, str] = {}
     with tempfile.TemporaryDirectory(prefix="channelsmith-solve-") as scratch:
         folders = [str(Path(scratch, str(number))) for number in range(len(layers))]
         for folder, layer in zip(folders, layers, strict=True):

@@ -21,6 +21,8 @@ class Placement:
     sha256: str
     # The source is ours and will not be written again, so it may be linked rather than copied.
     disposable: bool = False
+    # The key is listed already, and its file is missing or damaged.
+    restores: bool = False
 
 
 @dataclass

@@ -2,10 +2,9 @@
 
 import base64
 import re
-from dataclasses import dataclass
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from channelsmith.channel.tokens import Token, TokenChecker
@@ -19,27 +18,22 @@ _TOKEN_PREFIX = re.compile(r"/t/([^/]*)(.*)", re.DOTALL)
 # The page's own address may hold a token, which a Referer header would pass on.
 _EVERY_RESPONSE = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
 
-access_log = log.getChild("access")
 
-
-@dataclass(frozen=True)
-class Caller:
-    token: Token
-    # "/t/<token>", if that is how the token came.
-    path_prefix: str
-
-
-def refusal(status: int, message: str, advice: str = "") -> JSONResponse:
+def refusal(status: int, message: str) -> PlainTextResponse:
+    """A line of cause, and maybe one of advice. Not JSON: conda 26.5 prints a traceback for a JSON error."""
     headers = {"cache-control": "no-store"}
     if status == 401:
         headers["www-authenticate"] = 'Basic realm="channelsmith", charset="UTF-8"'
-    return JSONResponse({"error": redact(message), "advice": advice}, status, headers)
+    if status == 413:
+        headers["connection"] = "close"
+    return PlainTextResponse(f"{redact(message).strip()}\n".encode(errors="replace"), status, headers)
 
 
 class Gate:
-    """Routes behind it see the path without its token, and a `Caller` in scope["caller"]."""
+    """Routes behind it see the path without its token, and the accepted `Token` in scope["token"]."""
 
-    def __init__(self, app: ASGIApp, tokens: TokenChecker) -> None:
+    def __init__(self, app: ASGIApp, tokens: TokenChecker, *, log_requests: bool) -> None:
+        self._log_requests = log_requests
         self._app = app
         self._tokens = tokens
 
@@ -51,16 +45,17 @@ class Gate:
         async def send_logged(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_EVERY_RESPONSE]
-                _log_request(scope, message["status"])
+                if self._log_requests:
+                    _log_request(scope, message["status"])
             await send(message)
 
         app = self._app
         if path != HEALTH_PATH:
             secrets = [in_path[1]] if in_path else _header_secrets(Headers(scope=scope))
-            app = self._admit(scope, secrets, f"/t/{in_path[1]}" if in_path else "")
+            app = self._admit(scope, secrets)
         await app(scope, receive, send_logged)
 
-    def _admit(self, scope: Scope, secrets: list[str], path_prefix: str) -> ASGIApp:
+    def _admit(self, scope: Scope, secrets: list[str]) -> ASGIApp:
         try:
             token = next(filter(None, map(self._tokens.active, secrets)), None)
         except (ChannelsmithError, OSError) as error:
@@ -68,10 +63,10 @@ class Gate:
             return refusal(503, "the server cannot read its tokens")
         if token is None:
             problem = "the token is wrong, expired or revoked" if secrets else "this channel needs a token"
-            return refusal(401, problem, "The channel's keeper makes one with 'channelsmith token add'.")
-        scope["caller"] = Caller(token, path_prefix)
+            return refusal(401, f"{problem}\nThe channel's keeper makes one with 'channelsmith token add'.")
+        scope["token"] = token
         if scope["method"] not in ("GET", "HEAD") and token.scope != "write":
-            return refusal(403, f"the token '{token.name}' may only read", "Use one with --scope write.")
+            return refusal(403, f"the token '{token.name}' may only read\nUse one with --scope write.")
         return self._app
 
 
@@ -89,13 +84,13 @@ def _header_secrets(headers: Headers) -> list[str]:
 
 
 def _log_request(scope: Scope, status: int) -> None:
-    caller: Caller | None = scope.get("caller")
+    token: Token | None = scope.get("token")
     # Whatever a stranger typed may be a secret in the wrong place, so only known callers' paths are shown.
-    path = redact(scope["path"])[:300] if caller or scope["path"] == HEALTH_PATH else "-"
-    access_log.info(
+    path = redact(scope["path"])[:300] if token or scope["path"] == HEALTH_PATH else "-"
+    log.info(
         "%s %s %s %s %d",
         scope["client"][0] if scope.get("client") else "-",
-        caller.token.name if caller else "-",
+        token.name if token else "-",
         scope["method"],
         path.encode("unicode_escape").decode(),
         status,

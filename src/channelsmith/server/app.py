@@ -3,25 +3,57 @@
 from pathlib import Path
 
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from channelsmith.channel.layout import channel_name
+from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
 from channelsmith.channel.tokens import TokenChecker
-from channelsmith.server.access import HEALTH_PATH, Gate
+from channelsmith.errors import ChannelsmithError
+from channelsmith.progress import log
+from channelsmith.server.access import HEALTH_PATH, Gate, refusal
 from channelsmith.server.downloads import Download
+from channelsmith.server.page import Pages
+from channelsmith.server.uploads import Uploads
 
 
-def create_app(channel: Path) -> ASGIApp:
-    name, root = channel_name(channel), channel.resolve()
+def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bool) -> ASGIApp:
+    uploads, pages = Uploads(root, max_upload_bytes), Pages(root, name)
 
-    async def health(request: Request) -> Response:
-        return JSONResponse({"status": "ok"})
+    def health(request: Request) -> Response:
+        is_well = (root / "noarch" / PLAIN_INDEX).is_file()
+        return JSONResponse({"status": "ok"}) if is_well else refusal(503, "the channel has no index")
+
+    async def to_page(request: Request) -> Response:
+        # Relative, so that it keeps a /t/<token>/ without repeating it.
+        return RedirectResponse(f"{name}/")
 
     async def download(request: Request) -> Response:
         return Download(root, request.path_params["key"])
 
-    routes = [Route(HEALTH_PATH, health), Route(f"/{name}/{{key:path}}", download)]
-    return Gate(Starlette(routes=routes), TokenChecker(root))
+    routes = [
+        Route(HEALTH_PATH, health),
+        Route("/", to_page),
+        Route(f"/{name}", to_page),
+        Route(f"/{name}/", pages.matrix),
+        Route(f"/{name}/packages/{{package}}", pages.package),
+        Route(f"/{name}/{OFFER_ROUTE}", uploads.offer, methods=["POST"]),
+        Route(f"/{name}/{EVIDENCE_ROUTE}", uploads.evidence, methods=["POST"]),
+        Route(f"/{name}/{{key:path}}", download),
+        Route(f"/{name}/{{key:path}}", uploads.package, methods=["PUT"]),
+    ]
+    handled = (HTTPException, ClientDisconnect, ChannelsmithError, OSError)
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, _answer_error))
+    app.router.redirect_slashes = False
+    return Gate(app, TokenChecker(root), log_requests=log_requests)
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail)
+    if isinstance(error, ClientDisconnect):
+        return refusal(400, "the request broke off")
+    log.warning("%s", error)
+    return refusal(500, "the server cannot read or write the channel; its log says why")

@@ -12,7 +12,7 @@ from channelsmith.server.listener import Listener, ServerSettings
 
 @contextmanager
 def serving(channel: Path, port: int = 0) -> Iterator[str]:
-    """Yields the address, as http://127.0.0.1:PORT, of a server that runs in a thread and logs no requests."""
+    """Yields http://127.0.0.1:PORT of a server that runs in a thread and logs no requests."""
     with Listener(channel, ServerSettings(port=port, log_requests=False)) as listener:
         thread = threading.Thread(target=listener.run, name="channelsmith-server", daemon=True)
         thread.start()

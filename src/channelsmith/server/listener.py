@@ -28,6 +28,10 @@ class ServerSettings:
     max_upload_bytes: int = DEFAULT_MAX_UPLOAD_BYTES
     log_requests: bool = True
 
+    def check_tls_pair(self) -> None:
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise InputError("TLS needs both --tls-cert and --tls-key")
+
 
 def servable_name(channel: Path) -> str:
     if not channel.is_dir():
@@ -49,7 +53,12 @@ class Listener:
         _check_certificate(settings)
         _prepare(channel)
         config = uvicorn.Config(
-            create_app(channel),
+            create_app(
+                channel.resolve(),
+                self.name,
+                max_upload_bytes=settings.max_upload_bytes,
+                log_requests=settings.log_requests,
+            ),
             loop="asyncio",
             http="httptools",
             ws="none",
@@ -104,10 +113,9 @@ def _prepare(channel: Path) -> None:
 
 
 def _check_certificate(settings: ServerSettings) -> None:
-    if settings.tls_cert is None and settings.tls_key is None:
+    settings.check_tls_pair()
+    if settings.tls_cert is None:
         return
-    if settings.tls_cert is None or settings.tls_key is None:
-        raise InputError("TLS needs both --tls-cert and --tls-key")
     try:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(settings.tls_cert, settings.tls_key, password="")
