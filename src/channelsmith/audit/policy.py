@@ -52,6 +52,7 @@ class Cuda(_Table):
 class Policy(_Table):
     device_machines: list[str]
     system_libraries: list[str]
+    site_plugins: list[str]
     glibc: Glibc
     cxx_runtime: CxxRuntime
     torch: Torch

@@ -11,6 +11,9 @@ system_libraries:
     libcuda.so.1, "libnvidia-*.so.*", libnvcuvid.so.1, libGL.so.1, libEGL.so.1, libOpenGL.so.0, libGLX.so.0,
   ]
 
+# Plugins that NVIDIA's libraries load only where the site has that network or MPI, which provides what they need.
+site_plugins: ["*/libcufile_rdma.so*", "*/nvshmem_bootstrap_*.so*", "*/nvshmem_transport_*.so*"]
+
 glibc:
   # For a package without a __glibc dependency: RHEL 7's.
   assumed_floor: "2.17"

@@ -62,6 +62,8 @@ def check_libraries(
 ) -> Iterator[Problem]:
     users: dict[tuple[str, str], list[str]] = {}
     for binary in binaries:
+        if matches_any(binary.path, policy().site_plugins):
+            continue
         searched = {_inside_prefix(contents, binary, entry) for entry in binary.search_path}
         if not binary.is_program:
             # A library inherits the RPATH of the program that loads it, and conda's programs have lib/.
