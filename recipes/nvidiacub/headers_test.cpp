@@ -1,5 +1,9 @@
 #include <cstdio>
 
+// nvcc would supply these.
+#define __host__
+#define __device__
+
 #include <cub/util_macro.cuh>
 #include <cub/version.cuh>
 

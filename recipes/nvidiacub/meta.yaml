@@ -10,6 +10,7 @@ source:
   git_rev: "{{ version }}"
 {% else %}
   url: pypi://nvidia-cuda-cccl-cu11/nvidia_cuda_cccl_cu11-11.8.89-py3-none-manylinux1_x86_64.whl
+  # Under this name the wheel is unpacked, not installed.
   fn: cccl.zip
   sha256: a6678c513335c46e2689861e409bae19c0d78f810f412ad2433bf768a4d4367e
 {% endif %}

@@ -85,6 +85,11 @@ requirements:
     - cuda-bindings <0a0
     - cuda-pathfinder <0a0
 
+test:
+  imports:
+    - cuda.bindings.runtime
+    - triton
+
 about:
   home: https://developer.nvidia.com/cuda-toolkit
   license: LicenseRef-NVIDIA-End-User-License-Agreement AND Apache-2.0 AND BSD-3-Clause AND MIT

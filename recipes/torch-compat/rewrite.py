@@ -1,8 +1,8 @@
-"""Rewrite names that PyTorch, NumPy and apex have dropped, in the Python files of a source folder.
+"""Rewrite names that PyTorch, NumPy and apex have dropped, in the files of a source folder.
 
 Usage: rewrite.py FOLDER
 
-It works on tokens, so strings and comments stay as they are, and every line keeps its number.
+In Python it works on tokens, so strings and comments stay as they are, and every line keeps its number.
 Each replacement also works on the old libraries. Runs on Python 3.7 and later.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import shutil
 import sys
 import tokenize
@@ -19,6 +20,7 @@ from typing import Iterator, List, Tuple
 
 HERE = Path(__file__).resolve().parent
 RULES = json.loads((HERE / "rules.json").read_text())
+NATIVE_SUFFIXES = (".cpp", ".cc", ".cu", ".cuh", ".h", ".hpp")
 LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT)
 
 # The first and last token to replace, and the new text.
@@ -120,7 +122,18 @@ def top_package(path: Path, root: Path) -> Path | None:
     return packages[-1] if packages else None
 
 
-def rewrite_folder(root: Path) -> None:
+def rewrite_native(root: Path) -> None:
+    for path in sorted(root.rglob("*")):
+        if path.suffix in NATIVE_SUFFIXES and path.is_file() and not path.is_symlink():
+            original = rewritten = path.read_bytes()
+            for rule in RULES["native"]:
+                rewritten = re.sub(rule["find"].encode(), rule["replace"].encode(), rewritten)
+            if rewritten != original:
+                path.write_bytes(rewritten)
+                print(f"torch-compat: rewrote {path.relative_to(root)}")
+
+
+def rewrite_python(root: Path) -> None:
     for path in sorted(root.rglob("*.py")):
         if path.is_symlink() or not path.is_file() or path.name == "_apex_amp.py":
             continue
@@ -140,4 +153,5 @@ def rewrite_folder(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    rewrite_folder(Path(sys.argv[1]).resolve())
+    rewrite_python(Path(sys.argv[1]).resolve())
+    rewrite_native(Path(sys.argv[1]).resolve())

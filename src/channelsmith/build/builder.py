@@ -61,7 +61,7 @@ class Builder:
         self._solver = Solver(offline=offline)
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
-        """Bring `wanted` and all that they need up to date. What can be refused is refused before any build."""
+        """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
         jobs = with_prerequisites(wanted)
         with self._alone_in_project():
             for job in jobs:

@@ -8,7 +8,7 @@ from typing import Any
 
 from channelsmith import archive
 
-# conda's traditional stand-in for the install prefix; the real build prefix names the build machine's folders.
+# conda's traditional stand-in for the install prefix; the real one names the build machine's folders.
 NEUTRAL_PREFIX = "/opt/anaconda1anaconda2anaconda3"
 _ABOUT_THE_MACHINE = ("channels", "env_vars", "root_pkgs", "conda_version", "conda_build_version")
 _DROPPED = ("info/git", "info/hash_input.json", "info/has_prefix")

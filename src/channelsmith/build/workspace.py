@@ -41,7 +41,7 @@ class Workspace:
 
 def own_record(package: Path, sha256: str) -> Record:
     index = archive.read_index(package) | {"sha256": sha256, "size": package.stat().st_size}
-    return Record("", index["subdir"], package.name, index)
+    return Record("", str(index["subdir"]), package.name, index)
 
 
 @contextmanager

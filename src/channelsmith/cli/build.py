@@ -63,3 +63,48 @@ def build(
     for outcome in outcomes:
         say(f"{'built     ' if outcome.built else 'up to date'}  {outcome.package}")
     _say_left(left)
+
+
+@click.command()
+@stack_option
+@platform_option
+@source_option
+@json_option
+@click.pass_obj
+def run(
+    folder: Path, stacks: tuple[str, ...], platform: str | None, sources: tuple[str, ...], as_json: bool
+) -> None:
+    """The main job: build, audit, publish to staging, install with conda, smoke-test, promote."""
+    from channelsmith.pipeline import Pipeline, raise_if_failed
+    from channelsmith.smoke.client import served
+    from channelsmith.smoke.payload.session import summary
+
+    planner = open_planner(folder, sources)
+    jobs = jobs_to_build(planner.project, (), stacks, platform)
+    taken, left = split_by_source(jobs, planner.sources)
+    outcomes = Builder(planner).build(taken)
+    # What the user built earlier by name goes along.
+    left = [job for job in left if not planner.ledger.latest(job)]
+    pipeline = Pipeline(planner, [job for job in jobs if job not in left])
+    pipeline.stage()
+    with served(planner.project) as channel:
+        raise_if_failed(pipeline.smoke(channel, None, again=False))
+        delivery = pipeline.promote()
+        accepted = pipeline.accept(channel)
+    raise_if_failed([accepted] if accepted else [])
+    if as_json:
+        waiting = [_job_json(job) | {"needs": level} for job, level in delivery.waiting.items()]
+        print_json(_outcomes_json(outcomes, left) | {"waiting": waiting, "acceptance": accepted})
+        return
+    built = sum(outcome.built for outcome in outcomes)
+    say(f"\n{built} built, {len(outcomes) - built} up to date. The channel is {planner.project.channel}")
+    for job, level in delivery.waiting.items():
+        say(f"  {job} stays in staging until it has the evidence {level}")
+    if "ran-gpu" in delivery.waiting.values():
+        say(
+            "Take them to a GPU with 'smoke --stack S --bundle FILE', --record the result, and run again."
+        )
+    _say_left(left)
+    say(f"\nTo serve it: channelsmith serve {planner.project.channel} --port 8080")
+    for line in summary(accepted) if accepted else ():
+        say(line)

@@ -30,12 +30,10 @@ class Ledger:
     def last(self, job: Job) -> Build | None:
         """The latest build on record, even if its file has since been deleted."""
         path = self._entry(job)
-        if not path.exists():
-            return None
-        try:
-            return Build.model_validate(read_versioned_json(path, FORMAT))
-        except ValidationError as error:
-            raise InputError(f"{path} is damaged", "Delete it to build the job again.") from error
+        return _read(path) if path.exists() else None
+
+    def builds(self) -> list[Build]:
+        return [_read(path) for path in self.folder.glob("ledger/*/*.json")]
 
     def latest(self, job: Job) -> Build | None:
         build = self.last(job)
@@ -49,3 +47,10 @@ class Ledger:
 
     def _entry(self, job: Job) -> Path:
         return self.folder / "ledger" / f"{job.slot}.json"
+
+
+def _read(path: Path) -> Build:
+    try:
+        return Build.model_validate(read_versioned_json(path, FORMAT))
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged", "Delete it to build the job again.") from error

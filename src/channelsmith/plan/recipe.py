@@ -100,7 +100,7 @@ class Recipe:
 
     @cached_property
     def shared_folders(self) -> list[Path]:
-        """The folders of shared build logic that the rendered recipe or its scripts name, and those in turn."""
+        """The shared build logic that the rendered recipe or its scripts name, and what that names."""
         texts = [str(self.meta), *(path.read_text(errors="replace") for path in self.folder.glob("*.sh"))]
         folders: set[Path] = set()
         while texts:

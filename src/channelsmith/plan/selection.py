@@ -10,7 +10,7 @@ from channelsmith.sources import Sources
 def jobs_to_build(
     project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
 ) -> list[Job]:
-    """With no stack named, the default stacks' jobs; a recipe that none of them lists is built where it is."""
+    """With no stack named, the default stacks' jobs; a recipe that they lack is built where it is."""
     jobs = select_jobs(project, recipes, stacks, platform)
     if stacks:
         return jobs

@@ -25,7 +25,7 @@ class Fetcher:
             name = source.recipe_folder.name
             raise ChannelsmithError(
                 f"the source of {name} is out of reach: {error.message}",
-                f"Get it on another machine and add --source {name}=PATH, where PATH is a tarball or a checkout.",
+                f"Get it on another machine, and add --source {name}=PATH with a tarball or a checkout.",
             ) from error
 
     def _download(self, source: Source) -> Path:
@@ -33,7 +33,7 @@ class Fetcher:
             return path
         log.info("Fetching %s", source.file)
         if source.pypi_project and not self._offline:
-            url = self._index.locate(source.pypi_project, source.file)
+            url = self._index.locate(source.pypi_project, source.urls[0].rpartition("/")[2])
             return fetch_pinned(self._index.session(url), url, source.sha256, source.file)
         session = CondaSettings.of_user().session()
         for url in source.urls[:-1]:

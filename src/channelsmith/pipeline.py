@@ -1,0 +1,153 @@
+"""The way of built packages to users: audit, staging, smoke tests, promotion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from channelsmith.audit import Claims, audit_package
+from channelsmith.build.builder import stop_on_errors
+from channelsmith.channel.index import published_records
+from channelsmith.channel.promote import promote
+from channelsmith.channel.publish import publish
+from channelsmith.errors import ChannelsmithError
+from channelsmith.evidence import Level, Proof, meets
+from channelsmith.findings import errors_in
+from channelsmith.plan.inputs import Planner, claims_of
+from channelsmith.plan.jobs import Job, with_prerequisites
+from channelsmith.plan.ledger import Build
+from channelsmith.platforms import host_platform
+from channelsmith.progress import log, step
+from channelsmith.project.policy import Policy
+from channelsmith.smoke.acceptance import accept, user_command
+from channelsmith.smoke.client import ServedChannel
+from channelsmith.smoke.installed import STAGING, smoke_installed
+from channelsmith.smoke.payload.machine import gpu_name
+from channelsmith.smoke.payload.session import is_failure, summary
+from channelsmith.smoke.record import level_of, record_result
+from channelsmith.smoke.subjects import Subject, subjects_of
+
+
+@dataclass
+class Delivery:
+    promoted: list[Job] = field(default_factory=list)
+    # Jobs that stay in staging, with the evidence that they or something they need still lack.
+    waiting: dict[Job, Level] = field(default_factory=dict)
+
+
+def raise_if_failed(results: Sequence[dict[str, Any]]) -> None:
+    outcomes = [outcome for result in results for outcome in result["packages"]]
+    if failed := [outcome["file"] for outcome in outcomes if is_failure(outcome)]:
+        raise ChannelsmithError(f"the smoke test did not pass for {', '.join(failed)}")
+
+
+def default_device(job: Job) -> str:
+    return "gpu" if job.recipe.pins.get("accelerator") == "cuda" and gpu_name() else "cpu"
+
+
+class Pipeline:
+    """Takes the latest package of each of `jobs`, and of all that they need, to users."""
+
+    def __init__(self, planner: Planner, jobs: Sequence[Job]) -> None:
+        self._planner = planner
+        self._project = planner.project
+        self._builds: dict[Job, Build] = {
+            job: build for job in with_prerequisites(jobs) if (build := planner.ledger.latest(job))
+        }
+        self.subjects = subjects_of([job for job in jobs if not job.converted_from], planner.ledger)
+
+    def stage(self) -> None:
+        """Audit what has not been, then publish all of it to staging."""
+        for job, build in self._builds.items():
+            if not self._latest_passed(build.sha256, "audited"):
+                with step(f"Auditing {build.subdir}/{build.file}"):
+                    self._audit(job, build)
+        packages = dict.fromkeys(self._planner.ledger.package(build) for build in self._builds.values())
+        with step(f"Publishing {len(packages)} packages to {STAGING}"):
+            publish(list(packages), self._project.channel, STAGING)
+
+    def _latest_passed(self, sha256: str, level: Level, **details: str) -> bool:
+        evidence = self._project.evidence.get(sha256)
+        proofs = [proof for proof in (evidence.proofs if evidence else ()) if proof.level == level]
+        return bool(proofs) and proofs[-1].passed and details.items() <= proofs[-1].details.items()
+
+    def _audit(self, job: Job, build: Build) -> None:
+        claimed, ledger = claims_of(job), self._planner.ledger
+        ours = [
+            ledger.package(self._builds[other])
+            for other in job.installed_with("run")
+            if other in self._builds
+        ]
+        claims = Claims(tuple(claimed["gpu_architectures"]), claimed["cuda"], claimed["cxx11_abi"], ours)
+        report = audit_package(ledger.package(build), claims)
+        details = {
+            "findings": [vars(finding) for finding in report.findings],
+            "gpu_architectures": report.gpu_architectures,
+        }
+        proof = Proof(level="audited", passed=not errors_in(report.findings), details=details)
+        self._project.evidence.add(build.sha256, build.file, proof)
+        stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
+        for finding in report.findings:
+            log.warning("[%s] %s", finding.id, finding.cause)
+
+    def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> list[dict[str, Any]]:
+        """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
+        groups: dict[tuple[str, str], list[Subject]] = {}
+        for subject in self.subjects:
+            groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
+        results = []
+        for (stack, platform), subjects in groups.items():
+            chosen = device or default_device(subjects[0].job)
+            if platform != host_platform().subdir:
+                log.warning("%s for %s cannot run here; take it there with 'smoke --bundle'", stack, platform)
+                continue
+            due = [subject for subject in subjects if again or self._is_due(subject, level_of(chosen, False))]
+            if due:
+                names = ", ".join(subject.job.name for subject in due)
+                with step(f"Installing and testing {names} [{stack}, {platform}]"):
+                    results.append(self._note(smoke_installed(self._project, due, chosen, channel)))
+        return results
+
+    def _is_due(self, subject: Subject, level: Level) -> bool:
+        if level != "ran-gpu" and subject.job.recipe.option("smoke_needs_nvcc"):
+            return False
+        return not any(
+            self._latest_passed(subject.sha256, enough, smoke_digest=subject.smoke_digest)
+            for enough in {level, "ran-gpu"}
+        )
+
+    def _note(self, result: dict[str, Any]) -> dict[str, Any]:
+        record_result(self._project, result)
+        for line in summary(result):
+            log.info("%s", line)
+        return result
+
+    def promote(self) -> Delivery:
+        policy, delivery = Policy(self._project), Delivery()
+        for job, build in self._builds.items():
+            required = policy.required_evidence(job.recipe.name, job.label)
+            lacking = [
+                delivery.waiting[other] for other in job.installed_with("run") if other in delivery.waiting
+            ]
+            if not meets(self._project.evidence.level(build.sha256), required):
+                lacking.append(required)
+            if lacking:
+                delivery.waiting[job] = lacking[-1]
+            else:
+                delivery.promoted.append(job)
+        if paths := {f"{self._builds[job].subdir}/{self._builds[job].file}" for job in delivery.promoted}:
+            with step(f"Promoting {len(paths)} packages"):
+                promote(self._project.channel, sorted(paths), policy)
+        return delivery
+
+    def accept(self, channel: ServedChannel) -> dict[str, Any] | None:
+        """None if the channel does not hold the acceptance packages, or this run did not touch them."""
+        names = set(self._project.config.acceptance)
+        subdirs = (host_platform().subdir, "noarch")
+        records = [record for record in published_records(self._project.channel) if record.subdir in subdirs]
+        ours = {
+            record.name for record in records if record.sha256 in {b.sha256 for b in self._builds.values()}
+        }
+        if not names or not names <= ours:
+            return None
+        with step(f"Running '{' '.join(user_command(self._project))}' in an empty environment"):
+            return self._note(accept(self._project, self.subjects, channel))

@@ -1,0 +1,68 @@
+"""Packing packages and the runner into one file for a machine with no conda and no network."""
+
+import json
+import shutil
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from channelsmith import archive
+from channelsmith.conda.solver import Solver
+from channelsmith.errors import ChannelsmithError
+from channelsmith.files import replacing
+from channelsmith.lock.store import LockStore
+from channelsmith.smoke.subjects import PAYLOAD, Subject, runner_files
+
+FORMAT = 1
+MAX_BYTES = 50_000_000
+
+
+def _entry(name: str, mode: int = 0o644) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr, entry.compress_type = mode << 16, zipfile.ZIP_DEFLATED
+    return entry
+
+
+def _add_stream(bundle: zipfile.ZipFile, name: str, mode: int, content: IO[bytes]) -> None:
+    with bundle.open(_entry(name, mode), "w") as stream:
+        shutil.copyfileobj(content, stream)
+
+
+def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[Subject], locks: LockStore) -> None:
+    found = [
+        record
+        for subject in subjects
+        for record in locks.stored(subject.job)[1].environments.get("host", ())
+        if record.name == "libstdcxx"
+    ]
+    for package in Solver().fetch(found[:1]):
+        for member, content in archive.members(package, ("pkg",)):
+            if content and member.name.startswith("lib/libstdc++.so.6."):
+                _add_stream(bundle, "libstdc++.so.6", member.mode, content)
+                return
+
+
+def write_bundle(subjects: Sequence[Subject], device: str, locks: LockStore, target: Path) -> None:
+    """The packages go in unpacked, because the site's Python may be unable to read zstd."""
+    manifest = {"format": FORMAT, "device": device, "packages": [subject.description for subject in subjects]}
+    files = runner_files(subjects) | {
+        "__main__.py": (PAYLOAD / "bundle_main.py").read_bytes(),
+        "manifest.json": json.dumps(manifest).encode(),
+    }
+    with replacing(target) as scratch:
+        scratch.write_bytes(b"#!/usr/bin/env python3\n")
+        with zipfile.ZipFile(scratch, "a") as bundle:
+            for name, data in files.items():
+                bundle.writestr(_entry(name), data)
+            _add_cxx_library(bundle, subjects, locks)
+            for subject in subjects:
+                for member, content in archive.members(subject.package, ("pkg",)):
+                    if content and not member.name.endswith(".pyc"):
+                        _add_stream(bundle, f"prefix/{member.name}", member.mode, content)
+        if (size := scratch.stat().st_size) > MAX_BYTES and len(subjects) > 1:
+            raise ChannelsmithError(
+                f"the bundle would take {size / 1e6:.0f} MB, over the limit of {MAX_BYTES / 1e6:.0f} MB",
+                f"Bundle fewer recipes at a time: smoke {subjects[-1].job.name} --bundle FILE",
+            )
+        scratch.chmod(0o755)

@@ -1,0 +1,93 @@
+"""A user's conda, pointed at the project's channel as it is served behind a token."""
+
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from channelsmith.cache import cache_dir
+from channelsmith.channel.client_settings import condarc_settings
+from channelsmith.channel.tokens import add_token, revoke_token
+from channelsmith.conda.client import isolated_environment
+from channelsmith.conda.settings import CondaSettings
+from channelsmith.conda.tools import build_tools
+from channelsmith.process import run_logged
+from channelsmith.project import Project
+from channelsmith.server.background import serving
+
+
+@dataclass(frozen=True)
+class ServedChannel:
+    name: str
+    base_url: str
+    token: str
+
+
+@contextmanager
+def served(project: Project) -> Iterator[ServedChannel]:
+    """The channel on a loopback port, with a token that ends with the block."""
+    name = f"smoke-{secrets.token_hex(4)}"
+    token = add_token(project.channel, name, "read", expires_in=timedelta(days=1))
+    try:
+        with serving(project.channel) as base_url:
+            yield ServedChannel(project.config.name, base_url, token)
+    finally:
+        revoke_token(project.channel, name)
+
+
+class Environment:
+    """A new, empty conda environment, active for every command."""
+
+    def __init__(self, folder: Path, log_file: Path) -> None:
+        self.prefix = folder / "env"
+        self._folder = folder
+        self._log_file = log_file
+        (self.prefix / "conda-meta").mkdir(parents=True)
+        (self.prefix / "conda-meta" / "history").touch()
+
+    def conda(
+        self,
+        arguments: Sequence[str],
+        channel: ServedChannel,
+        others: Sequence[str],
+        overrides: Mapping[str, str],
+    ) -> bool:
+        """Run conda with the settings that users are told to make; `others` are the channels after ours."""
+        tools, settings = build_tools(), CondaSettings.of_user()
+        packages = cache_dir("smoke", "packages")
+        condarc = condarc_settings(channel.name, channel.base_url, channel.token) | {
+            "channels": [settings.channel_url(other) for other in others],
+            "pkgs_dirs": [str(packages)],
+            "always_yes": True,
+            "quiet": True,
+        }
+        env = isolated_environment(self._folder / "home", tools, condarc) | dict(overrides)
+        bypass = ",".join(filter(None, ["127.0.0.1", env.get("no_proxy") or env.get("NO_PROXY")]))
+        env |= {"CONDA_PREFIX": str(self.prefix), "no_proxy": bypass, "NO_PROXY": bypass}
+        with FileLock(f"{packages}.lock"):
+            return run_logged([tools / "bin" / "conda", *arguments], self._log_file, env=env) == 0
+
+    def installed(self) -> dict[str, dict[str, Any]]:
+        records = [json.loads(path.read_text()) for path in self.prefix.glob("conda-meta/*.json")]
+        return {record["name"]: record for record in records}
+
+    def variables(self) -> dict[str, str]:
+        """The caller's, less whatever could bring in another Python's packages or libraries."""
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "CONDA"))}
+        path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
+        return kept | {"PATH": path, "CONDA_PREFIX": str(self.prefix)}
+
+
+@contextmanager
+def new_environment(log_file: Path) -> Iterator[Environment]:
+    # In the cache, so that conda can link packages rather than copy them.
+    with tempfile.TemporaryDirectory(dir=cache_dir("smoke")) as folder:
+        yield Environment(Path(folder), log_file)

@@ -1,0 +1,71 @@
+"""What this machine is, and whether a package's claims fit it."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import platform
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from typing import Any
+
+
+def gpu_name() -> str | None:
+    """The first GPU, as the driver names it; None if there is no driver or no GPU."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return None
+    name, device = ctypes.create_string_buffer(256), ctypes.c_int()
+    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+        return None
+    return None if driver.cuDeviceGetName(name, len(name), device) else name.value.decode()
+
+
+def describe(device: str) -> dict[str, str]:
+    where = {"host": platform.node(), "machine": platform.machine(), "python": platform.python_version()}
+    if "torch" in sys.modules:
+        where["pytorch"] = str(sys.modules["torch"].__version__)
+    if device == "gpu":
+        where["gpu"] = gpu_name() or ""
+        with suppress(OSError, subprocess.SubprocessError):
+            query = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
+            where["driver"] = subprocess.check_output(query, text=True, timeout=60).partition("\n")[0]
+    return where
+
+
+def _release(version: object, parts: int) -> list[str]:
+    return re.findall(r"\d+", str(version))[:parts]
+
+
+def mismatches(package: dict[str, Any], device: str) -> list[str]:
+    """Why a run here would say nothing about the package."""
+    claims = package["claims"]
+    problems = []
+
+    def expect(what: str, claimed: Any, found: Any, parts: int) -> None:
+        parts = min(parts, len(_release(claimed, parts)))
+        if _release(claimed, parts) != _release(found, parts):
+            problems.append(f"it was built for {what} {claimed}, but this machine has {found or 'none'}")
+
+    if package["arch"] not in (None, platform.machine()):
+        problems.append(f"it was built for {package['arch']}, but this machine is {platform.machine()}")
+    if device == "gpu" and not gpu_name():
+        problems.append("a GPU run was asked for, but this machine has no working NVIDIA GPU")
+    if claims["python"]:
+        expect("Python", claims["python"], platform.python_version(), 2)
+    if claims["pytorch"]:
+        try:
+            torch = importlib.import_module("torch")
+        except (ImportError, OSError) as error:
+            return [*problems, f"PyTorch cannot be imported: {error}"]
+        expect("PyTorch", claims["pytorch"], torch.__version__, 3)
+        if claims["cuda"]:
+            expect("a PyTorch with CUDA", claims["cuda"], torch.version.cuda, 2)
+        if claims["cxx11_abi"] is not None:
+            expect("C++11 ABI", int(claims["cxx11_abi"]), str(int(torch._C._GLIBCXX_USE_CXX11_ABI)), 1)
+        if device == "gpu" and gpu_name() and not torch.cuda.is_available():
+            problems.append(f"PyTorch {torch.__version__} cannot use this machine's GPU")
+    return problems
