@@ -9,6 +9,7 @@ system_libraries:
     "ld-linux*.so.*", "ld64.so.*", libc.so.6, libm.so.6, libmvec.so.1, libdl.so.2, librt.so.1, libpthread.so.0,
     libutil.so.1, libresolv.so.2, libanl.so.1, libnsl.so.1, libcrypt.so.1, libstdc++.so.6, libgcc_s.so.1,
     libcuda.so.1, "libnvidia-*.so.*", libnvcuvid.so.1, libGL.so.1, libEGL.so.1, libOpenGL.so.0, libGLX.so.0,
+    libX11.so.6, libXext.so.6, libXrender.so.1, libICE.so.6, libSM.so.6,
   ]
 
 # Plugins that NVIDIA's libraries load only where the site has that network or MPI, which provides what they need.
@@ -105,6 +106,6 @@ build_folders:
 downloads:
   # A download program, where a command stands: at the start, after an operator or a keyword, or in a list.
   - '(?:^|[;&|`({!]|\[\s*["'']|\(["'']|\b(?:then|do|else|if|elif|until|while|exec|sudo|env|time|nohup)\s|\btimeout\s+\S+)\s*(?:\w+=\S*\s+)*"?(?:[^\s"=]*/)?(?:wget|curl|aria2c|lftp|ftp|sftp|scp|gdown)["'']?(?:[\s,]|$)'
-  - '\bgit\s+(?:-\S+\s+(?:\S+\s+)?)*(?:clone|fetch|pull)\b'
+  - '\bgit\s+(?:-\S+\s+(?:[^-\s]\S*\s+)?)*(?:clone|fetch|pull)\b'
   - '\b(?:pip[\d.]*|uv|npm|conda|mamba|micromamba|apt-get|apt|yum|dnf)"?\s+(?:install|download)\b(?!.*--(?:no-index|offline))'
   - '\b(?:urlopen|urlretrieve|requests\.get|httpx\.get|download\.file|install\.packages|load_state_dict_from_url)\s*\('

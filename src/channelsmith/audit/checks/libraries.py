@@ -35,8 +35,13 @@ class Providers:
             name for name in unopened if not any(matches_any(name, row.packages) for row in known)
         ]
         # A file at hand that nothing leads to counts only if an unopened package might lead to it.
-        is_complete = not self._patterns and not self.unknown
-        self.dependencies = [item for item in by_name.values() if item.name in reached or not is_complete]
+        self.dependencies = [
+            item
+            for item in by_name.values()
+            if item.name in reached
+            or self.unknown
+            or any(matches_any(posixpath.basename(path), self._patterns) for path in item.libraries)
+        ]
         self._folders: dict[str, set[str]] = {}
         for paths in (contents.installed, *(item.libraries for item in self.dependencies)):
             for folder, file in map(posixpath.split, paths):
