@@ -32,6 +32,7 @@ def _numbered(word: str) -> Version | None:
 
 
 def _named(product: str) -> Version | None:
+    product = re.sub(r"^(?=[2-5]0[5-9]0(?!\d))", "rtx ", product)
     spaced = re.sub(r"(?<=[rg]tx)(?=\d)|(?<=\d)(?=ti\b)|[\W_]+", " ", product)
     names = [name for name in tables().gpus if f" {name} " in f" {spaced} "]
     return tables().gpus[max(names, key=len)] if names else None

@@ -44,6 +44,7 @@ def _search(given: Combination) -> Combination | None:
             _choices(given, "cuda"), _choices(given, "pytorch")
         )
     )
+    unsettled: dict[str, Any] = dict.fromkeys(_FOLLOWERS)
     best: tuple[int, Combination] | None = None
     for cost, cuda, pytorch in leads:
         if best and cost >= best[0]:
@@ -54,7 +55,7 @@ def _search(given: Combination) -> Combination | None:
             pytorch=pytorch or None,
             # Another version of PyTorch is another binary, which the tag does not describe.
             pytorch_cuda=given.pytorch_cuda if pytorch == given.pytorch else None,
-            **dict.fromkeys(_FOLLOWERS),
+            **unsettled,
         )
         settled = _settle(given, bare)
         if settled and (best is None or cost + settled[0] < best[0]):

@@ -1,8 +1,6 @@
 """What in an extension's source cannot work with a combination."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -31,8 +29,9 @@ class Use(Row):
     from_cuda: Dotted | None = None
     from_python: Dotted | None = None
     needs_architecture: Dotted | None = None
-    # Found anywhere in the source, this shows that the source supplies the missing thing. {name} is the match.
+    # Found anywhere, this shows that the source supplies the missing thing. {name} is the match.
     unless: str | None = None
+    certain: bool = True
 
     def applies_to(self, given: Combination) -> bool:
         bounds = (
@@ -71,12 +70,14 @@ def check_source(folder: Path, combination: Combination, *, torch_compat: bool =
     for rule in source_rules().values():
         if torch_compat and rule.torch_compat:
             continue
-        places = [place for use in rule.uses if use.applies_to(combination) for place in _places(tree, use)]
+        uses = [use for use in rule.uses if use.applies_to(combination)]
+        places = [place for use in uses for place in _places(tree, use)]
         if rule.id in special:
             places += special[rule.id](tree, combination)
         if places:
             first = max(places, key=lambda place: place.certain)
-            where = first.where + (f" (and {len(places) - 1} more)" if len(places) > 1 else "")
+            others = len({place.where for place in places}) - 1
+            where = first.where + (f" (and {others} more)" if others else "")
             values = wording_values(combination) | first.values | {"where": where}
             findings.append(rule.finding(values, certain=first.certain))
     return sorted(findings, key=lambda finding: finding.severity != "error")
@@ -116,51 +117,28 @@ def _places(tree: SourceTree, use: Use) -> Iterator[_Place]:
         is_compiled = name in tree.compiled
         if is_compiled or not tree.is_aside(name):
             where = _where(name, file.code, match.start("name"))
-            yield _Place(where, is_compiled and reach is Reach.SURELY, values | {"name": match["name"]})
+            yield _Place(
+                where, use.certain and is_compiled and reach is Reach.SURELY, values | {"name": match["name"]}
+            )
 
 
 def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Place]:
     pytorch = tables().pytorch_release(given.pytorch) if given.pytorch else None
-    for name, text in tree.build.items():
-        if pytorch is None or tree.is_aside(name):
-            continue
-        matches = list(_STANDARD.finditer(text))
-        old = [match for match in matches if int(match[1]) < pytorch.standard]
-        if not old:
-            continue
-        sure = _unconditional_standard_lines(tree.python[name], given) if name == "setup.py" else set()
-        for match in old:
-            where = _where(name, text, match.start())
-            is_only_choice = len(old) == len(matches)
-            certain = is_only_choice and int(where.rpartition(":")[2]) in sure
-            yield _Place(where, certain, {"name": f"C++{match[1]}", "needed": pytorch.standard})
-
-
-def _unconditional_standard_lines(script: str, given: Combination) -> set[int]:
-    """Lines of a setup.py with a -std flag that no `if` governs, and that a compiler in use is given."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pending: list[ast.AST] = [ast.parse(script)]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return set()
-    lines = set()
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Constant) and _STANDARD.match(str(node.value)):
-            lines.add(node.lineno)
-        elif isinstance(node, ast.Assign) and not given.cuda and _names_nvcc(node.targets[0]):
-            continue
-        elif isinstance(node, ast.Dict) and not given.cuda:
-            pending += (
-                value for key, value in zip(node.keys, node.values, strict=True) if not _names_nvcc(key)
+    if pytorch is None:
+        return
+    flags = [
+        (name, word, int(match[1]))
+        for name, word in tree.build_words
+        if (match := _STANDARD.search(word.text))
+    ]
+    # A script that also names a later standard may be choosing between them; CMake raises its own to a target's.
+    is_only_choice = all(standard < pytorch.standard for _, _, standard in flags)
+    for name, word, standard in flags:
+        if standard < pytorch.standard:
+            certain = is_only_choice and name == "setup.py" and word.reach is Reach.SURELY
+            yield _Place(
+                f"{name}:{word.line}", certain, {"name": f"C++{standard}", "needed": pytorch.standard}
             )
-        elif not isinstance(node, ast.If | ast.IfExp | ast.Try):
-            pending += ast.iter_child_nodes(node)
-    return lines
-
-
-def _names_nvcc(node: ast.AST | None) -> bool:
-    return node is not None and bool(re.search("nvcc|cuda", ast.unparse(node), re.I))
 
 
 def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Place]:
@@ -172,10 +150,12 @@ def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Place]:
         if len(version) != 2 or not below(version, needs[-1].supported_from):
             continue
         # PyTorch brings its own pybind11, so the bundled one counts only if the build points at it.
-        home = name.partition("/include/pybind11/")[0]
-        is_used = name in tree.compiled or home in re.sub(r"""['"]\s*[,/]\s*['"]""", "/", tree.own_build_text)
-        is_used = is_used or f"add_subdirectory({home.rpartition('/')[2]}" in tree.own_build_text
-        fitting = [need.python for need in tables().pybind11 if below(version, need.supported_from)][0]
+        is_used = name in tree.compiled or any(
+            re.search(r"pybind11(?:/include)?/?$", word.text)
+            and (word.text != "pybind11" or name.startswith("pybind11/"))
+            for _, word in tree.build_words
+        )
+        fitting = next(need.python for need in tables().pybind11 if below(version, need.supported_from))
         values: dict[str, object] = {
             "name": show(version),
             "needed": show(needs[-1].supported_from),

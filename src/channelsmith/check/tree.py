@@ -3,10 +3,12 @@
 import os
 import re
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from channelsmith.check.preprocessor import NativeFile, Reach
+from channelsmith.check.scripts import Word, words_of_cmake, words_of_python
 from channelsmith.errors import InputError
 
 MAX_FILES = 200_000
@@ -14,7 +16,7 @@ MAX_FILE_BYTES = 4 * 2**20
 MAX_TOTAL_BYTES = 2**30
 
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu")
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
+NATIVE_SUFFIXES = (*_UNITS, ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
 _ASIDE = re.compile(
     r"(?:^|/)(?:tests?|examples?|samples?|demos?|docs?|benchmarks?|tools|build|legacy|old|deprecated"
     r"|third[_-]?party|3rdparty|extern(?:al)?|vendor|deps)/",
@@ -32,11 +34,12 @@ class SourceTree:
         self.native: dict[str, NativeFile] = {}
         self.python: dict[str, str] = {}
         self.build: dict[str, str] = {}
+        self._with_cuda = with_cuda
         total = 0
-        for path in _files_in(folder):
+        for path in files_in(folder):
             name = path.relative_to(folder).as_posix()
             is_build = path.name in ("setup.py", "CMakeLists.txt") or path.suffix == ".cmake"
-            is_native = path.suffix in _UNITS + _HEADERS and (with_cuda or not _FOR_CUDA.search(name))
+            is_native = path.suffix in NATIVE_SUFFIXES and (with_cuda or not _FOR_CUDA.search(name))
             if not (is_build or is_native or path.suffix == ".py"):
                 continue
             if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
@@ -49,7 +52,7 @@ class SourceTree:
             if is_native:
                 self.native[name] = NativeFile(text, with_cuda=with_cuda)
             if is_build:
-                self.build[name] = re.sub(r"(?m)(?:^|[ \t])#.*", "", text)
+                self.build[name] = text
             if path.suffix == ".py":
                 self.python[name] = text
 
@@ -58,8 +61,19 @@ class SourceTree:
         return bool(_ASIDE.search(name))
 
     @cached_property
-    def own_build_text(self) -> str:
-        return "\n".join(text for name, text in self.build.items() if not self.is_aside(name))
+    def build_words(self) -> list[tuple[str, Word]]:
+        """The strings of the project's own build files, each with its file."""
+        return [
+            (name, word)
+            for name, text in self.build.items()
+            if not self.is_aside(name)
+            for word in (
+                words_of_python(text, with_cuda=self._with_cuda)
+                if name.endswith(".py")
+                else words_of_cmake(text)
+            )
+            if word.reach is not Reach.NEVER
+        ]
 
     @cached_property
     def compiled(self) -> set[str]:
@@ -67,8 +81,13 @@ class SourceTree:
         by_file_name = defaultdict(list)
         for name in self.native:
             by_file_name[PurePosixPath(name).name].append(name)
-        named = set(re.findall(r"[\w.*+-]+", self.own_build_text))
-        pending = [name for name in self.native if self._is_built(name, named)]
+        sure = {word.text for _, word in self.build_words if word.reach is Reach.SURELY}
+        pending = [
+            name
+            for names in by_file_name.values()
+            for name in names
+            if self._is_built(name, sure, is_unique=len(names) == 1)
+        ]
         found = set(pending)
         while pending:
             includer = pending.pop()
@@ -88,21 +107,29 @@ class SourceTree:
                     pending.append(matches[0])
         return found
 
-    def _is_built(self, name: str, named: set[str]) -> bool:
+    def _is_built(self, name: str, sure: set[str], is_unique: bool) -> bool:
         path = PurePosixPath(name)
         if path.suffix not in _UNITS or self.is_aside(name):
             return False
-        if path.name in named:
+        if not self.build:
             return True
-        # A build that names no unit at all finds them by some means of its own.
-        names_units = any(word.endswith(_UNITS) for word in named)
-        globs = f"*{path.suffix}" in named and (
-            "**" in named or {path.parent.name, ""} & named or not path.parent.name
-        )
-        return bool(globs) or not names_units
+        # The parts of os.path.join("csrc", "*.cu") arrive one by one.
+        folder_is_named = "/" not in name or any(word.rstrip("/").endswith(path.parent.name) for word in sure)
+        for word in (word for word in sure if word.endswith(path.suffix)):
+            pattern = re.sub(r"^(?:\$\{\w+\}|\.)?/", "", word)
+            if "**/" in pattern:
+                matches = fnmatchcase(name, pattern.replace("**/", "*"))
+            elif "/" in pattern:
+                matches = path.match(pattern)
+            else:
+                is_anywhere = "**" in sure or (is_unique and "*" not in pattern)
+                matches = fnmatchcase(path.name, pattern) and (folder_is_named or is_anywhere)
+            if matches:
+                return True
+        return False
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "site-packages"]

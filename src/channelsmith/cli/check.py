@@ -27,7 +27,7 @@ from channelsmith.findings import Finding
 @click.option("--torch-compat", is_flag=True, help="Pass over what torch-compat repairs in the source.")
 @json_option
 @click.pass_obj
-def check(project: Path, source: Path | None, torch_compat: bool, as_json: bool, **values: Any) -> None:
+def check(project: Path, /, source: Path | None, torch_compat: bool, as_json: bool, **values: Any) -> None:
     """Find conflicts among the given versions; with none, in the project."""
 
     def findings_of(combination: Combination) -> list[Finding]:

@@ -61,10 +61,9 @@ def explain_stream(stream: IO[bytes], origin: str) -> Explanation:
         log.warning(
             "%s has very many distinct errors; only the first ones and the last ones were judged", origin
         )
-        for block, index in [(block, index) for block in unread for index in suspicious_lines(block)][
-            -_END_LINES:
-        ]:
-            reading.judge(block, index)
+        remaining = [(part, index) for part in unread for index in suspicious_lines(part)]
+        for part, index in remaining[-_END_LINES:]:
+            reading.judge(part, index)
     return reading.conclude(facts_in([last.decode(errors="replace")]))
 
 

@@ -43,7 +43,18 @@ class Line:
     @cached_property
     def is_warning(self) -> bool:
         warning, error = grammar().warning.search(self.text), grammar().error.search(self.text)
-        return bool(warning and not (error and error.start() < warning.start()))
+        if warning or error:
+            return bool(warning and not (error and error.start() < warning.start()))
+        return bool(grammar().warning_heading.search(self._heading()))
+
+    def _heading(self) -> str:
+        """The nearest earlier line that is indented less."""
+        *earlier, own = self.block.around(self.index, 12, 0)
+        for line in reversed(earlier):
+            text = without_prefix(line)
+            if text and len(line.rstrip()) - len(text) < len(own.rstrip()) - len(self.text):
+                return text
+        return ""
 
     @cached_property
     def nearby(self) -> str:

@@ -20,6 +20,7 @@ class Grammar(Row):
     prefix: re.Pattern[str]
     noise: tuple[re.Pattern[str], ...]
     warning: re.Pattern[str]
+    warning_heading: re.Pattern[str]
     error: re.Pattern[str]
     compile_error: re.Pattern[str]
     summary: re.Pattern[str]
@@ -58,7 +59,7 @@ class LogRule(Rule):
     lookup: dict[str, dict[re.Pattern[str], str]] = {}  # noqa: RUF012 - pydantic copies it
     # Often a mere consequence, so it is reported only when nothing else is.
     fallback: bool = False
-    # Printed as a warning, though no GPU work can follow it.
+    # Counts even when printed as a warning, unless a compiler failed: it breaks running, not building.
     in_warnings: bool = False
 
 

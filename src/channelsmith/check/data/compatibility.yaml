@@ -6,7 +6,7 @@ sources:
   pytorch: PyTorch's RELEASE.md, its wheels, and the version checks in its headers
   standards: GCC's and nvcc's `-std` options
   gpus: nixpkgs' cuda-modules tables and the named architectures in torch/utils/cpp_extension.py
-  pybind11: pybind11's changelog
+  pybind11: pybind11's changelog, and the release notes of projects that bundle it
 
 # gcc: the oldest and the newest major version that nvcc accepts.
 cuda:
@@ -75,6 +75,8 @@ pytorch:
   - {<<: *cxx14, version: 1.13, python: [3.7, 3.10], cuda: [11.6, 11.7]}
   - {<<: *cxx14, version: 2.0, python: [3.8, 3.11], cuda: [11.7, 11.8]}
   - {version: 2.1, python: [3.8, 3.11], cuda: [11.8, 12.1], standard: 17, oldest_gcc: 7, cxx11_abi: 0}
+  - &gcc7 {version: 2.2.0, python: [3.8, 3.12], cuda: [11.8, 12.1], standard: 17, oldest_gcc: 7, cxx11_abi: 0}
+  - {<<: *gcc7, version: 2.2.1}
   - &cxx17 {version: 2.2, python: [3.8, 3.12], cuda: [11.8, 12.1], standard: 17, oldest_gcc: 9, cxx11_abi: 0}
   - {<<: *cxx17, version: 2.3}
   - {<<: *cxx17, version: 2.4, cuda: [11.8, 12.1, 12.4]}

@@ -27,14 +27,16 @@ source-at-check:
       from_pytorch: 1.5
       unless: 'define\s+AT_CHECK\b|-DAT_CHECK|["'']AT_CHECK["'']'
 source-dispatch-on-type:
-  severity: warning
-  summary: AT_DISPATCH on tensor.type(), which some releases from PyTorch 2.6 on refuse.
-  cause: "{where} passes {name} to an AT_DISPATCH macro. That is deprecated, and some releases from PyTorch 2.6 on refuse it."
+  summary: AT_DISPATCH on tensor.type(). A warning from PyTorch 2.6 to 2.10, since only some of those refuse it.
+  cause: "{where} passes {name} to an AT_DISPATCH macro. PyTorch refuses that from 2.11, as do some releases from 2.6 on."
   fix: Pass tensor.scalar_type(), or add torch-compat to the recipe's host requirements.
   source: ATen/Dispatch.h
   torch_compat: true
   uses:
-    - {pattern: 'AT_DISPATCH_\w+\s*\(\s*(?:[\w:]+\s*,\s*){0,3}(?P<name>[\w.\[\]]+\.type\(\))\s*,', from_pytorch: 2.6}
+    - pattern: &on_type 'AT_DISPATCH_\w+\s*\(\s*(?:[\w:]+\s*,\s*){0,3}(?P<name>[\w.\[\]]+\.type\(\))\s*,'
+      from_pytorch: 2.11
+      unless: &has_overload 'scalar_type\s*\(\s*const [\w:]*DeprecatedTypeProperties|define\s+AT_DISPATCH'
+    - {pattern: *on_type, from_pytorch: 2.6, unless: *has_overload, certain: false}
 source-old-standard:
   summary: A hard-coded C++ standard below PyTorch's.
   cause: "{where} hard-codes {name} with -std or its CMake setting, but the headers of PyTorch {pytorch} need C++{needed}."

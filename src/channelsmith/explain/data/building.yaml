@@ -131,7 +131,6 @@ cmake-package-missing:
   source: CMake
   signs:
     - line: '^Could not find a package configuration file provided by (?P<name>[\w-]+)'
-      near: 'CMake Error at \S+ \(find_(?:package|dependency)\)'
     - {line: '^Could NOT find (?P<name>[\w-]+)', near: 'CMake Error at \S+ \(message\): Could NOT find'}
   cause: CMake cannot find the required package {name}.
   fix: Install its development files, and add their prefix to CMAKE_PREFIX_PATH.

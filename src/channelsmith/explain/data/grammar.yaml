@@ -12,20 +12,20 @@ rule_files:
 
 # Only a line that holds one of these, in lower case and without its digits, is looked at.
 # Each costs a pass over the whole log, so keep them few.
-failure_words: [error, fatal, fail, not found, no such, undefined, cannot, could not, killed, mismatch, compatib,
+failure_words: [error, fatal, fail, found, no such, undefined, cannot, could not, killed, mismatch, compatib,
   unsupported, nothing provides, exception, baton, illegal, segmentation, multiple def, relocation, denied, conflict,
-  " too ", hidden symbol, not compiled, no kernel, no space]
+  " too ", hidden symbol, not compiled, no kernel, no space, insufficient, invalid]
 
 # What CI systems, Docker, pip, rattler-build, pytest and job launchers put before a line.
 prefix: >-
   (?x) ^(?:[^\t]{1,80}\t[^\t]{1,80}\t(?=\d{4}-))?
-  (?: [\s│┃>\ufeff] | ╰─+[>▶]? | ×
+  (?: [\s│┃|>\ufeff] | ╰─+[>▶]? | ×
     | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2}\ +\d\d?\ )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?:?
     | \#\d+\ \d+\.\d+ | \d+\.\d{1,3}(?=\ ) | \[rank\d+\]: | \d+:(?=\ ) | \#\#\[\w+\] | E(?=\ {3}) | \[std(?:out|err)\] )*+
 
 noise:
   # Source that a compiler or a traceback quotes.
-  - '^(?:\d+ )?\s*\||^-*>? ?\d+ {2,}\S|^(?:raise|except|assert|throw|return|print|if|echo)[ (]|^#\s*(?:error|define)\b|^//'
+  - '^\d+ +\||^-*>? ?\d+ {2,}\S|^(?:raise|except|assert|throw|return|print|if|echo)[ (]|^#\s*(?:error|define)\b|^//'
   - '^(?:AT_ERROR|AT_ASSERT\w*|TORCH_\w+|warnings\.warn)\('
   # Commands and progress.
   - '^(?:\[ *\d+(?:/\d+|%)\] (?!.*(?:error|fatal) ?:)|\++ |-- |export |In file included from |from \S+:\d+[:,])'
@@ -33,6 +33,8 @@ noise:
   # Complaints after which the program carries on.
   - 'which: no \w+ in|cannot be preloaded|: [WI] (?:tensorflow|external)/|dso_loader|^INFO \(|^ERROR: pip.s dependency resolver'
 warning: '\b(?:[Ww]arning|WARNING|WARN|note|remark)\b(?: ?[:(#\]]| [A-Z]+\d+| [\w.]+:| -| at | *$)|[a-z]Warning: |^W\d{4} |^\[W[\d ]|^DEPRECATION|^DEBUG\b|^hint:'
+# A line whose indented followers belong to it.
+warning_heading: '^CMake (?:Deprecation )?Warning'
 error: >-
   (?x) (?<![\w/.=-])(?:error|ERROR|Error)(?:\ ?:(?!:)|\ [A-Z]+\d+|\ \#\d+|\ at\ |\ in\ |\]) | ^ERROR\b
   | \w(?:Error|Exception)(?::(?!:)|$) | \bfatal\ *: | fatal\ error | undefined\ reference | ^FAILED:

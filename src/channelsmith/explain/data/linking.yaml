@@ -4,6 +4,7 @@ cuda13-template-stub:
   source: the linker; nvcc
   signs:
     - {symbol: 'void [\w:]+<.*', near: 'hidden symbol|cudafe1|tmpxft_', from_cuda: 13}
+    - {symbol: 'void (?!at::|c10::|torch::)[\w:]+<.*', near: 'undefined reference', needs: cuda, from_cuda: 13}
     - {line: 'hidden symbol _Z\w+I\w+ isnt defined|against undefined hidden symbol _Z\w+I', from_cuda: 13}
     - line: 'error.*static-global-template-stub'
   cause: CUDA 13 changed the linkage and visibility of __global__ template stubs, so a kernel that another source file instantiates no longer links.
@@ -23,7 +24,7 @@ symbol-pytorch-mismatch:
   signs:
     - symbol: *pytorch_symbol
     - symbol: 'THP?[A-Z]\w+|aoti_torch_\w+|pybind11::detail::type_caster<at::.*'
-  cause: The extension needs {name}, which the installed PyTorch[[ {pytorch}]] does not export. It was built against a different PyTorch version.
+  cause: The extension needs {name}, which the installed PyTorch[[ {pytorch}]] does not export. It was built against a different PyTorch version, or not linked against PyTorch at all.
   fix: Delete its build folder and rebuild it against the installed PyTorch (pip install --no-build-isolation --no-cache-dir
     --force-reinstall --no-deps), or install the PyTorch version that it was built for. Import torch before it.
 symbol-mkl-mismatch:
@@ -37,7 +38,7 @@ symbol-cuda-library-mismatch:
   summary: CUDA libraries of different releases are loaded together.
   source: the loader
   signs:
-    - {symbol: '_*(?:nvJitLink|nccl|cublas|cudnn|cusparse|cusolver|cupti|nvrtc|cuda[A-Z]|cu[A-Z])\w*(?:::.*)?', near: 'undefined symbol|not defined in file'}
+    - {symbol: '_*(?:nvJitLink|nccl|cublas|cudnn|cusparse|cusolver|curand|cufft|cupti|nvrtc|cuda[A-Z]|cu[A-Z])\w*(?:::.*)?', near: 'undefined symbol|not defined in file'}
     - {symbol: '.*', near: 'version lib(?:cu|nv)\w+\.so'}
     - line: 'version (?P<name>lib(?:cu|nv)\w+\.so[.\d]*) not found'
   cause: "{name} is missing from the CUDA library that was loaded. It belongs to another release than the code that calls it."

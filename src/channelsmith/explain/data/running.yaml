@@ -141,9 +141,10 @@ numpy-alias-removed:
 numpy-abi-mismatch:
   summary: A binary was built against another major version of NumPy.
   source: NumPy; PyTorch
+  in_warnings: true
   signs:
     - line: 'compiled using NumPy 1\.x cannot be run in|numpy\.\w+ size changed, may indicate binary incompatibility'
-    - line: 'numpy\._?core\.multiarray failed to import|Error: _ARRAY_API not found|module compiled against (?:API|ABI) version|Error: Numpy is not available'
+    - line: 'numpy\._?core\.multiarray failed to import|Error: _ARRAY_API not found|Error: module compiled against (?:API|ABI) version|Error: Numpy is not available'
   cause: PyTorch or an extension was compiled against another NumPy than the installed one, usually 1.x against 2.
   fix: Install "numpy<2", or upgrade or rebuild the package against the installed NumPy. PyTorch supports NumPy 2 from 2.3.
 jit-lock-stale:
@@ -163,6 +164,20 @@ jit-build-missing:
     - line: 'torch_extensions/\S+\.so: cannot open shared object file'
   cause: The just-in-time build of this extension failed earlier, or in another process, so there is nothing to load.
   fix: Delete the extension's folder in the cache and run one process with verbose=True to see the build's own error; or install a prebuilt package.
+jit-module-not-importable:
+  summary: A just-in-time extension is imported by name after its build.
+  source: Python
+  signs:
+    - {module: '\w+_plugin\w*', near: 'import_module|_get_plugin'}
+  cause: The code builds {name} with cpp_extension.load and then imports it by name. Newer PyTorch does not register it under that name.
+  fix: Use the module that load() returns, or install a package in which it is compiled ahead of time.
+egl-not-working:
+  summary: EGL cannot start on the GPU.
+  source: nvdiffrast
+  signs:
+    - line: '\begl(?:Initialize|GetDisplay|GetPlatformDisplayEXT|ChooseConfig)\(\) failed'
+  cause: EGL cannot reach the NVIDIA driver's OpenGL part, which headless nodes and containers often lack.
+  fix: Use a CUDA rasteriser if there is one. Otherwise install the driver's EGL libraries and vendor file, and give a container NVIDIA_DRIVER_CAPABILITIES=all.
 gpu-out-of-memory:
   summary: The GPU's memory is full.
   source: PyTorch; the CUDA runtime

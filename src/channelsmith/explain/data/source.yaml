@@ -114,7 +114,7 @@ thrust-include-missing:
       '(?:make_)?(tuple|pair)': 'thrust/\1.h'
       '(transform_reduce|for_each|adjacent_difference|(?:device|host)_(?:vector|ptr)|inner_product|binary_search)': 'thrust/\1.h'
       '(unique|reduce|copy|count|remove|fill|gather|scatter|sequence|transform|partition|find|reverse|merge|replace|distance|shuffle).*': 'thrust/\1.h'
-  cause: The source uses thrust::{name} without including its header. Newer Thrust releases no longer include it by the way.
+  cause: The source uses thrust::{name} without including its header. Newer Thrust releases no longer include it indirectly.
   fix: Include the Thrust header of each missing name[[ ({header})]], or use an older CUDA toolkit.
 cuda-api-removed:
   summary: The source uses something that CUDA 12 or 13 removed.
@@ -159,13 +159,13 @@ pybind11-nvcc-bug:
   cause: Early CUDA 12 releases of nvcc mistranslate pybind11's cast.h when the host compiler is GCC 12.
   fix: Use GCC 11 as the host compiler, a later CUDA toolkit, or pybind11 2.12 or later; or keep torch/extension.h out of .cu files.
 standard-include-missing:
-  summary: The source relies on a standard header that is no longer included by the way.
+  summary: The source relies on a standard header that is no longer included indirectly.
   source: the compiler
   signs:
     - undeclared: '(?:std::)?u?int(?:8|16|32|64|ptr)_t|(?:FLT|DBL)_(?:MAX|MIN|EPSILON)'
     - line: '(?:namespace std has no member|error:) (?P<name>u?int(?:8|16|32|64|ptr)_t|numeric_limits|runtime_error)(?:$|\b.*\bstd\b)'
   lookup: {header: {'.*_t': cstdint, 'numeric.*': limits, 'runtime.*': stdexcept, '.*': cfloat}}
-  cause: The source uses {name} without including its header. Newer GCC and CUDA headers no longer include it by the way.
+  cause: The source uses {name} without including its header. Newer GCC and CUDA headers no longer include it indirectly.
   fix: 'Add the #include ({header}) to the file, or force it with the compiler''s -include flag.'
 pytorch-api-changed:
   summary: The source uses a part of PyTorch's C++ interface that this version lacks.

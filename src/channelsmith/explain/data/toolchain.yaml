@@ -175,6 +175,7 @@ cub-thrust-clash:
   source: thrust/system/cuda/config.h
   signs:
     - line: 'version of CUB in your include path is not compatible'
+    - line: '[/\\]cub-1\.\d+\.\d+[/\\]+cub[/\\]\S+: error'
   cause: A separate copy of CUB comes before the toolkit's own on the include path, and does not match the toolkit's Thrust.
   fix: Unset CUB_HOME and remove the separate CUB (the nvidiacub package), so that the bundled one is used; or point CUB_HOME at the matching release.
 power-float128:
@@ -213,6 +214,7 @@ compiler-not-found:
     - line: '(?:cannot execute|error trying to exec) (?P<name>cc1\w*)'
     - line: 'Command \[(?:which|where), (?P<name>\S+)\] returned non-zero'
     - line: 'No CMAKE_C(?:XX)?_COMPILER could be found|Failed to preprocess host compiler properties|Cannot find compiler cl\.exe'
+    - {line: 'error: \[WinError 2\]', near: 'running build_ext'}
     - line: 'Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required|Failed to find C compiler'
   cause: The build cannot run a C or C++ compiler[[ ({name})]]. It is not installed, or CC or CXX names one that is gone.
   fix: Install gcc and g++ of the same version (conda-forge's gxx, or build-essential; on Windows, the Visual C++ build tools), and check CC and CXX.
