@@ -231,11 +231,15 @@ def _base64_of(hex_digest: str) -> str:
     return base64.b64encode(bytes.fromhex(hex_digest)).decode()
 
 
-def _new_client() -> Any:
+def _new_session() -> Any:
     session = botocore.session.get_session()
     # Off a cloud, asking for an instance's role only hangs. Those who have one turn it on.
     if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
         session.get_component("credential_provider").remove("iam-role")
+    return session
+
+
+def _new_client() -> Any:
     config = Config(
         connect_timeout=8,
         retries={"mode": "standard", "total_max_attempts": 3},
@@ -244,4 +248,4 @@ def _new_client() -> Any:
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
     )
-    return boto3.Session(botocore_session=session).client("s3", config=config)
+    return boto3.Session(botocore_session=_new_session()).client("s3", config=config)

@@ -16,6 +16,8 @@ def condarc_settings(channel_name: str, base_url: str, token: str) -> dict[str, 
         "channels": [channel_name, "conda-forge"],
         "channel_priority": "strict",
         "default_channels": [],
+        # Or mamba 2.9 goes on using a sharded index, whatever Cache-Control says, and misses a yank.
+        "repodata_shards_ttl": 0,
     }
 
 

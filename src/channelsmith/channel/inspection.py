@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -68,6 +69,7 @@ def inspect_package(package: Path) -> dict[str, Any]:
     with archive.reading(package):
         hashes = _hashes(package)
         metadata, contents = _read_members(package)
+        _read_envelope(package)
     if "info/index.json" not in metadata:
         raise InputError(f"{package} is not a conda package: it has no info/index.json")
     index = metadata["info/index.json"]
@@ -124,6 +126,15 @@ def _read_members(package: Path) -> tuple[dict[str, dict[str, Any]], dict[str, s
         else:
             contents[name] = _digest_member(package, name, content)
     return metadata, contents
+
+
+def _read_envelope(package: Path) -> None:
+    """The rest of a .conda file, so that zipfile checks its CRC too."""
+    if package.name.endswith(".conda"):
+        with zipfile.ZipFile(package) as outer:
+            if "metadata.json" in outer.namelist():
+                with outer.open("metadata.json") as stream:
+                    stream.read(MAX_INDEX_BYTES)
 
 
 def _digest_member(package: Path, name: str, content: IO[bytes]) -> str:

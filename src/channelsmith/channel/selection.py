@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from channelsmith.archive import SUFFIXES
 from channelsmith.channel.catalog import Entry
+from channelsmith.channel.layout import SUBDIR
 from channelsmith.conda.solver import Record, parse_spec, to_rattler
 from channelsmith.errors import ChannelsmithError, InputError, suggest
 
@@ -17,12 +18,13 @@ def matching(spec: str, packages: Mapping[str, Entry]) -> list[str]:
     """The "subdir/file" of each package that `spec` matches. A spec may also be that, or just the file."""
     if spec.endswith(SUFFIXES):
         return [path for path in packages if spec in (path, path.partition("/")[2])]
-    # The shared conda syntax `channel/subdir::name` is the only one that has a place for the platform.
-    subdir, _, rest = spec.rpartition("::")
+    # The channel in `channel/subdir::name` is this one, so only the platform counts.
+    place, _, rest = spec.rpartition("::")
     wanted = parse_spec(rest)
     if wanted.name is None:
         raise InputError(f"'{spec}' names no package")
-    name, subdir = wanted.name.normalized, subdir.rpartition("/")[2] or wanted.subdir or ""
+    name, last = wanted.name.normalized, place.rpartition("/")[2]
+    subdir = last if SUBDIR.fullmatch(last) else wanted.subdir or ""
     return [
         path
         for path, entry in packages.items()

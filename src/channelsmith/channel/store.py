@@ -10,6 +10,7 @@ from channelsmith.channel.catalog import Catalog, Event, local_user, now
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.evidence import Evidence
+from channelsmith.redact import redact
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Change:
     ) -> None:
         """Log what was done to `paths`, and mark their indexes for rewriting."""
         if paths:
-            self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details or []))
+            # A solver's message may quote the address of another private channel.
+            reason, details = reason and redact(reason), [redact(line) for line in details or ()]
+            self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details))
             self.stale_subdirs.update(path.partition("/")[0] for path in paths)
             self.edited = True
 

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from channelsmith.channel.layout import INDEX_KEY, PACKAGE_KEY, SHARD_KEY
 from channelsmith.server.access import refusal
 
-CHUNK_BYTES = 2**18
+CHUNK_BYTES = 2**19
 # nginx sets this header to ask for the file's place, and then sends the file itself.
 OFFLOAD_HEADER = "x-channelsmith-offload"
 OFFLOAD_LOCATION = "/.channelsmith-files/"
@@ -130,4 +130,16 @@ async def _send_span(descriptor: int, span: range, receive: Receive, send: Send)
 
 
 async def _read(descriptor: int, size: int, offset: int) -> bytes:
-    return await asyncio.to_thread(os.pread, descriptor, size, offset)
+    """A thread costs more than copying from the page cache does, so it is kept for waiting on a disk."""
+    if not _is_cached(descriptor, offset + size - 1):
+        return await asyncio.to_thread(os.pread, descriptor, size, offset)
+    # A fast client would otherwise never let the others have a turn.
+    await asyncio.sleep(0)
+    return os.pread(descriptor, size, offset)
+
+
+def _is_cached(descriptor: int, offset: int) -> bool:
+    try:
+        return hasattr(os, "RWF_NOWAIT") and os.preadv(descriptor, [bytearray(1)], offset, os.RWF_NOWAIT) == 1
+    except OSError:
+        return False

@@ -1,6 +1,8 @@
 """Binding the port and running uvicorn on it."""
 
+import asyncio
 import ipaddress
+import logging
 import socket
 import ssl
 from dataclasses import dataclass
@@ -10,13 +12,14 @@ from typing import Self
 import uvicorn
 
 from channelsmith.channel.folder import FolderStore
-from channelsmith.channel.layout import LABEL, PLAIN_INDEX, channel_name
+from channelsmith.channel.layout import INDEX_KEY, LABEL, PLAIN_INDEX, PRIVATE, channel_name
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.progress import log
 from channelsmith.server.app import create_app
 
 DEFAULT_MAX_UPLOAD_BYTES = 4 * 2**30
 _BACKLOG = 2048
+_HOW_TO_MAKE_ONE = "'channelsmith publish PKG --to CHANNEL' makes one."
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class ServerSettings:
 
 def servable_name(channel: Path) -> str:
     if not channel.is_dir():
-        raise InputError(f"{channel} is not a folder", "'channelsmith publish PKG --to CHANNEL' makes one.")
+        raise InputError(f"{channel} is not a folder", _HOW_TO_MAKE_ONE)
     name = channel_name(channel)
     if not LABEL.fullmatch(name) or name in ("t", "health"):
         raise InputError(
@@ -69,7 +72,7 @@ class Listener:
             server_header=False,
             backlog=_BACKLOG,
             timeout_keep_alive=60,
-            timeout_graceful_shutdown=5,
+            timeout_graceful_shutdown=3,
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
         )
@@ -93,15 +96,24 @@ class Listener:
         return self._server.started
 
     def run(self) -> None:
+        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
         self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
 
 
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """uvicorn logs a traceback for each download that it cuts short as it stops."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 def _prepare(channel: Path) -> None:
     """Finish what a killed command left, and write any index that is missing."""
     store = FolderStore(channel)
+    is_ours = (channel / PRIVATE).is_dir() or not any(channel.iterdir())
+    if not is_ours and not any(map(INDEX_KEY.fullmatch, store.keys())):
+        raise InputError(f"{channel} holds other things, and no channel", _HOW_TO_MAKE_ONE)
     try:
         store.change(lambda change: None)
     except InputError:

@@ -1,0 +1,180 @@
+"""A channel in S3-compatible storage: seaweedfs, on loopback, with made-up credentials."""
+
+import json
+import os
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import requests
+from integration.channel import workers
+from integration.channel.rig import Client, free_ports, running, tools, wait_until
+from packages import make_package
+from unit.channel.support import FORMS, FixedPolicy, check_file, listed, prove, read_form
+
+from channelsmith.channel import bucket
+from channelsmith.channel.amend import yank
+from channelsmith.channel.promote import promote
+from channelsmith.channel.publish import NameTakenError, publish
+from channelsmith.channel.verify import verify
+from channelsmith.errors import ChannelsmithError
+
+_PORT_FLAGS = [
+    f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+]
+
+
+@pytest.fixture(scope="module")
+def aws():
+    """The environment under which boto3 knows of this server and of nothing else."""
+    # Short, since it holds Unix sockets.
+    folder, ports = Path(tempfile.mkdtemp(prefix="weed")), dict(zip(_PORT_FLAGS, free_ports(8), strict=True))
+    keys = {"accessKey": "dummy-key", "secretKey": "dummy-secret"}
+    identity = {"name": "test", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    command = [tools("seaweedfs") / "bin/weed", "-logtostderr", "server", "-s3", f"-dir={folder}"]
+    command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none"]
+    command += [f"-s3.config={folder}/s3.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64"]
+    command += [
+        "-volume.max=50",
+        "-volume.minFreeSpace=0",
+        *(f"{flag}={port}" for flag, port in ports.items()),
+    ]
+    command += [f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")]
+    env = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['-s3.port']}",
+        "AWS_ACCESS_KEY_ID": keys["accessKey"],
+        "AWS_SECRET_ACCESS_KEY": keys["secretKey"],
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+
+    def answers():
+        try:
+            return requests.get(env["AWS_ENDPOINT_URL"]).status_code == 403
+        except requests.ConnectionError:
+            return False
+
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        running(command, folder / "log", gently=False, cwd=folder, env={"HOME": str(folder)}),
+    ):
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        for name, value in env.items():
+            patch.setenv(name, value)
+        wait_until(answers, f"seaweedfs; see {folder}/log")
+        bucket._new_client().create_bucket(Bucket="conda")
+        yield env
+    shutil.rmtree(folder)
+    for port in ports.values():
+        for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+            socket.unlink()
+
+
+def test_the_whole_way_to_an_install(aws, channelsmith, tmp_path):
+    url, builder = "s3://conda/whole/ourchannel", tmp_path / "builder"
+    get, package = bucket.BucketStore(url).read, make_package(tmp_path, version="1.0+cu130")
+    channelsmith("publish", package, "--to", url, "--label", "staging")
+    assert listed(get) == listed(get, "noarch") == {}
+    with pytest.raises(ChannelsmithError, match="needs 'ran-gpu'"):
+        promote(url, ["demo"], FixedPolicy("ran-gpu"))
+
+    prove(builder, package, "ran-gpu")
+    assert publish([package], url, "staging", evidence_from=builder)[0].status == "unchanged"
+    promote(url, ["demo"], FixedPolicy("ran-gpu"))
+    with pytest.raises(NameTakenError):
+        publish([make_package(tmp_path / "other", version="1.0+cu130", depends=["x"])], url)
+    channelsmith("verify", url)
+
+    credentials = {
+        "access_key_id": aws["AWS_ACCESS_KEY_ID"],
+        "secret_access_key": aws["AWS_SECRET_ACCESS_KEY"],
+    }
+    (auth := tmp_path / "auth.json").write_text(json.dumps({"s3://conda": {"S3Credentials": credentials}}))
+    options = f'endpoint-url = "{aws["AWS_ENDPOINT_URL"]}"\nregion = "us-east-1"\nforce-path-style = true'
+    installed = Client("pixi", tmp_path / "home").installed(
+        "s3://conda/whole",
+        "",
+        "demo",
+        env=aws | {"RATTLER_AUTH_FILE": str(auth)},
+        pixi_config=f"[workspace.s3-options.conda]\n{options}",
+    )
+    assert installed == ["demo 1.0+cu130"]
+    assert (
+        requests.get(f"{aws['AWS_ENDPOINT_URL']}/conda/whole/ourchannel/noarch/repodata.json").status_code
+        == 403
+    )
+
+    yank(url, ["demo"])
+    assert listed(get) == {} and get(f"linux-64/{package.name}") == package.read_bytes()
+
+
+def test_eight_publishers_at_once_while_a_client_reads(aws, tmp_path):
+    url = "s3://conda/crowd"
+    publish([make_package(tmp_path, "first")], url)
+    get = bucket.BucketStore(url).read
+    batches = [[make_package(tmp_path, f"p{who}", str(n)) for n in range(2)] for who in range(8)]
+    with workers.reading_all_the_while(get), ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda batch: workers.publish_each(batch, url), batches))
+    assert len(listed(get)) == 17 and verify(url).findings == []
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_publisher_that_dies_before_any_one_of_its_puts(aws, tmp_path, monkeypatch):
+    url, put, outcomes = "s3://conda/dying", bucket.BucketStore._put, []
+    publish([make_package(tmp_path, "first")], url)
+    get = bucket.BucketStore(url).read
+    # The package, the catalog, a shard, three indexes, and the mark that they are done.
+    for step in range(7):
+        package, lives = make_package(tmp_path, f"p{step}"), iter(range(step))
+
+        def dying_put(*arguments, lives=lives, **options):
+            if next(lives, None) is None:
+                raise Killed
+            put(*arguments, **options)
+
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(bucket.BucketStore, "_put", dying_put)
+            publish([package], url)
+        for form in FORMS:
+            for file, record in read_form(get, "linux-64", form).items():
+                check_file(get, "linux-64", file, record)
+        assert [finding for finding in verify(url).findings if finding.severity == "error"] == []
+        outcomes.append(package.name in listed(get))
+        publish([package], url)
+    assert outcomes == [False, False, *[True] * 5] and verify(url).findings == []
+
+
+def test_verify_finds_and_repair_mends_what_was_changed_behind_its_back(aws, tmp_path):
+    url, client = "s3://conda/harmed", bucket._new_client()
+    publish([package := make_package(tmp_path)], url)
+    client.put_object(Bucket="conda", Key=f"harmed/linux-64/{package.name}", Body=b"other")
+    client.delete_object(Bucket="conda", Key="harmed/noarch/repodata.json")
+    assert [finding.id for finding in verify(url).findings] == ["index-missing", "package-changed"]
+    assert [finding.id for finding in verify(url, repair=True).findings] == ["package-changed"]
+    assert publish([package], url)[0].status == "restored" and verify(url).findings == []
+
+
+def test_a_wrong_bucket_or_key_is_a_plain_error(aws, channelsmith, tmp_path):
+    command = ("publish", make_package(tmp_path), "--to")
+    assert "NoSuchBucket" in channelsmith(*command, "s3://absent/ourchannel", expect=1).stderr
+    refusal = channelsmith(
+        *command, "s3://conda/x", env={"AWS_SECRET_ACCESS_KEY": "wrong-secret"}, expect=1
+    ).stderr
+    assert "SignatureDoesNotMatch" in refusal and "wrong-secret" not in refusal
+
+
+def test_the_instance_role_is_not_among_the_places_searched_for_credentials(aws, monkeypatch):
+    monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
+    methods = [
+        provider.METHOD for provider in bucket._new_session().get_component("credential_provider").providers
+    ]
+    assert "env" in methods and "iam-role" not in methods

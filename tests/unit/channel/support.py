@@ -1,0 +1,93 @@
+"""A strict stand-in for a conda client, and other things that the channel's tests share."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+import msgpack
+import zstandard
+
+from channelsmith.evidence import EvidenceStore, Proof
+from channelsmith.files import sha256_of
+
+FORMS = ("repodata.json", "repodata.json.zst", "repodata_shards.msgpack.zst")
+
+
+def from_folder(folder):
+    def get(key):
+        try:
+            return (folder / key).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    return get
+
+
+def read_form(get, place, form):
+    """The records that one form of an index gives, by file name. `get` returns a key's bytes, or None."""
+
+    def required(name):
+        raw = get(f"{place}/{name}")
+        assert raw is not None, f"{place}/{name} is missing"
+        return raw
+
+    def records(document):
+        return document["packages"] | document["packages.conda"]
+
+    raw = required(form)
+    if form != FORMS[2]:
+        return records(json.loads(zstandard.decompress(raw) if form.endswith(".zst") else raw))
+    index, found = msgpack.unpackb(zstandard.decompress(raw)), {}
+    for digest in index["shards"].values():
+        shard = required(f"{index['info']['shards_base_url'].removeprefix('./')}{digest.hex()}.msgpack.zst")
+        assert hashlib.sha256(shard).digest() == digest
+        found |= records(msgpack.unpackb(zstandard.decompress(shard)))
+    return {
+        file: record | {"sha256": record["sha256"].hex(), "md5": record["md5"].hex()}
+        for file, record in found.items()
+    }
+
+
+def check_file(get, place, file, record):
+    raw = get(f"{place}/{file}")
+    assert raw is not None, f"an index names {place}/{file}, which is not there"
+    assert (hashlib.sha256(raw).hexdigest(), len(raw)) == (record["sha256"], record["size"])
+    assert hashlib.md5(raw).hexdigest() == record["md5"]
+
+
+def listed(channel, place="linux-64"):
+    """What a client finds there, having checked that all forms agree and that every file is right."""
+    get = channel if callable(channel) else from_folder(channel)
+    first, *others = (read_form(get, place, form) for form in FORMS)
+    assert others == [first, first]
+    for file, record in first.items():
+        check_file(get, place, file, record)
+    return first
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("lock"))
+    return {str(path.relative_to(folder)): (sha256_of(path), path.stat().st_mtime_ns) for path in files}
+
+
+def prove(channel, package, level, **proof):
+    EvidenceStore(channel).add(sha256_of(package), package.name, Proof(level=level, **proof))
+
+
+@dataclass
+class FixedPolicy:
+    required: str = "built"
+    labels: dict = field(default_factory=dict)
+    channels: list = field(default_factory=list)
+
+    def required_evidence(self, name, build):
+        return self.required
+
+    def stack_of(self, name, build):
+        return build.partition("_")[0] if "_" in build else None
+
+    def label_of(self, name, build):
+        return self.labels.get(self.stack_of(name, build))
+
+    def dependency_channels(self, name, build):
+        return self.channels
