@@ -71,12 +71,14 @@ def run(request: dict[str, Any]) -> dict[str, Any]:
     for module in package["imports"] if request["runtime"] == "installed" else ():
         attempt(smoke, f"import {module}", importlib.import_module, module)
     if attempt(smoke, "smoke.py", runpy.run_path, str(folder / "smoke.py")):
+        for function in smokekit.LOADERS:
+            attempt(smoke, function.__name__, function, smoke)
         checks = [function for function, devices in smokekit.CHECKS if device in devices]
         for function in checks:
             attempt(smoke, function.__name__, run_check, smoke, function)
         if checks:
             attempt(smoke, "origin", confirm_use, smoke, package["files"])
-        elif not smokekit.CHECKS:
+        elif not (smokekit.CHECKS or smokekit.LOADERS):
             return {"refused": ["its smoke.py holds no check"]}
     return {"checks": smoke.results, "where": machine.describe(device)}
 

@@ -13,6 +13,7 @@ from typing import Any, Callable, Sequence
 
 Check = Callable[["Smoke"], None]
 CHECKS: list[tuple[Check, Sequence[str]]] = []
+LOADERS: list[Check] = []
 
 
 def check(*devices: str) -> Callable[[Check], Check]:
@@ -25,6 +26,12 @@ def check(*devices: str) -> Callable[[Check], Check]:
         return function
 
     return register
+
+
+def loads(function: Check) -> Check:
+    """Mark a function that only loads the package. It can fail the test, but it earns no evidence."""
+    LOADERS.append(function)
+    return function
 
 
 class WrongOriginError(Exception):
