@@ -7,6 +7,7 @@ stack:
   - cuda129
   - cuda102
   - opence
+  - power9
 
 # What the stack's extensions are built for.
 accelerator:
@@ -16,6 +17,7 @@ accelerator:
   - cuda                   # cuda129
   - cuda                   # cuda102
   - cuda                   # opence
+  - cpu                    # power9
 
 # Where several builds fit a machine, conda takes the lightest.
 stack_weight:
@@ -25,6 +27,7 @@ stack_weight:
   - "0"                    # cuda129
   - "0"                    # cuda102
   - "0"                    # opence
+  - "1"                    # power9
 
 python:
   - "3.8"                  # torch16
@@ -33,6 +36,7 @@ python:
   - "3.13"                 # cuda129
   - "3.7"                  # cuda102
   - "3.10"                 # opence
+  - "3.11"                 # power9
 
 pytorch_builder:
   - makers                 # torch16
@@ -41,6 +45,7 @@ pytorch_builder:
   - conda-forge            # cuda129
   - other                  # cuda102
   - other                  # opence
+  - debian                 # power9
 
 pytorch_package:
   - pytorch-upstream       # torch16
@@ -49,6 +54,7 @@ pytorch_package:
   - pytorch                # cuda129
   - pytorch                # cuda102
   - pytorch                # opence
+  - pytorch-debian         # power9
 
 pytorch_version:
   - "1.6.0"                # torch16
@@ -57,6 +63,7 @@ pytorch_version:
   - "2.10.0"               # cuda129
   - "1.5.0"                # cuda102
   - "2.0.1"                # opence
+  - "1.13"                 # power9
 
 pytorch_build:
   - "torch16_*"            # torch16
@@ -66,6 +73,7 @@ pytorch_build:
   - "*cuda10.2*"           # cuda102  # [not ppc64le]
   - "*"                    # cuda102  # [ppc64le]
   - "*cuda11.8*"           # opence
+  - "power9_*"             # power9
 
 torchvision_package:
   - torchvision-upstream   # torch16
@@ -74,6 +82,7 @@ torchvision_package:
   - torchvision            # cuda129
   - torchvision            # cuda102
   - torchvision            # opence
+  - None                   # power9
 
 torchvision_version:
   - "0.7.0"                # torch16
@@ -82,6 +91,7 @@ torchvision_version:
   - "0.25.0"               # cuda129
   - "0.6.0"                # cuda102
   - "0.15.2"               # opence
+  - None                   # power9
 
 # The C++ ABI that this PyTorch was built with. A build stops if PyTorch says otherwise.
 cxx11_abi:
@@ -92,6 +102,17 @@ cxx11_abi:
   - "0"                    # cuda102  # [not ppc64le]
   - "1"                    # cuda102  # [ppc64le]
   - "1"                    # opence
+  - "1"                    # power9
+
+# Where the compilers come from: conda packages, or Debian's cross toolchain.
+toolchain:
+  - conda                  # torch16
+  - conda                  # cpu
+  - conda                  # cuda130
+  - conda                  # cuda129
+  - conda                  # cuda102
+  - conda                  # opence
+  - debian                 # power9
 
 c_compiler_version:
   - "8"                    # torch16
@@ -101,6 +122,7 @@ c_compiler_version:
   - "8"                    # cuda102  # [not ppc64le]
   - "8.2.0"                # cuda102  # [ppc64le]
   - "11"                   # opence
+  - "11"                   # power9
 
 cxx_compiler_version:
   - "8"                    # torch16
@@ -110,6 +132,7 @@ cxx_compiler_version:
   - "8"                    # cuda102  # [not ppc64le]
   - "8.2.0"                # cuda102  # [ppc64le]
   - "11"                   # opence
+  - "11"                   # power9
 
 # The oldest glibc that the packages run on.
 c_stdlib_version:
@@ -119,6 +142,7 @@ c_stdlib_version:
   - "2.28"                 # cuda129
   - "2.17"                 # cuda102
   - "2.17"                 # opence
+  - "2.36"                 # power9
 
 # Where nvcc comes from. A stack's cuda_home, in channel.yaml, turns this into "site".
 cuda_provider:
@@ -128,6 +152,7 @@ cuda_provider:
   - conda-forge            # cuda129
   - cudatoolkit-dev        # cuda102
   - cudatoolkit-dev        # opence
+  - debian                 # power9
 
 cuda_compiler_version:
   - None                   # torch16
@@ -136,6 +161,7 @@ cuda_compiler_version:
   - "12.9"                 # cuda129
   - "10.2"                 # cuda102
   - "11.8"                 # opence
+  - "11.8"                 # power9
 
 cuda_arch_list:
   - None                   # torch16
@@ -144,6 +170,7 @@ cuda_arch_list:
   - "7.0 7.5 8.0 9.0 10.0 12.0+PTX" # cuda129
   - "6.0 7.0"              # cuda102
   - "7.0"                  # opence
+  - "7.0"                  # power9
 
 zip_keys:
   -
@@ -158,6 +185,7 @@ zip_keys:
     - torchvision_package
     - torchvision_version
     - cxx11_abi
+    - toolchain
     - c_compiler_version
     - cxx_compiler_version
     - c_stdlib_version

@@ -19,12 +19,12 @@ stacks:
 
   cuda130:
     platforms: [linux-64]
-    recipes: [nvidiacub, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
     evidence: ran-gpu
 
   cuda129:
     platforms: [linux-64]
-    recipes: [nvidiacub, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
     evidence: ran-gpu
 
   cuda102:
@@ -47,8 +47,24 @@ stacks:
       A channel of Open-CE 1.9 has this PyTorch and cudatoolkit-dev 11.8, and Anaconda's has its GCC 11.
       To use the site's own CUDA in place of cudatoolkit-dev, set stacks.opence.cuda_home.
 
+  power9:
+    platforms: [linux-ppc64le]
+    recipes: [nvidiacub, fcos, chamferdist, cuda-probe, pytorch3d, maskrcnn-benchmark]
+    evidence: ran-emulated
+    # It repacks Python itself, which in the main channel would hide every other stack's.
+    label: power9
+
 # These have no ops of their own to run, so a passed audit is enough to promote them.
-support: [nvidiacub, torch-compat, pytorch-upstream, torchvision-upstream, pytorch-upstream-cuda, acrv-datasets]
+support:
+  - nvidiacub
+  - torch-compat
+  - pytorch-upstream
+  - torchvision-upstream
+  - pytorch-upstream-cuda
+  - acrv-datasets
+  - python
+  - numpy
+  - pytorch-debian
 
 # `run` ends by installing these from the finished channel, as a user would, and running their ops.
 acceptance: [nvidiacub, pytorch3d]

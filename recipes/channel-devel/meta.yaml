@@ -11,7 +11,7 @@ build:
   run_exports:
     - {{ channel }}-stack * {{ stack }}
     - {{ pytorch_package }} {{ pytorch_version }} {{ pytorch_build }}
-    - __cuda >={{ cuda_compiler_version.split(".")[0] }}  # [accelerator == "cuda"]
+    - __cuda >={{ (cuda_compiler_version | string).split(".") | first }}  # [accelerator == "cuda"]
 
 requirements:
   run:

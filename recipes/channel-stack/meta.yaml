@@ -10,7 +10,7 @@ build:
 
 requirements:
   run:
-    - __cuda >={{ cuda_compiler_version.split(".")[0] }}  # [accelerator == "cuda"]
+    - __cuda >={{ (cuda_compiler_version | string).split(".") | first }}  # [accelerator == "cuda"]
 
 about:
   summary: Keeps an environment to the packages of one stack

@@ -3,6 +3,8 @@
   "cpu": ("0.1.9", "29242e959e4d90fb5d18b1c49e9b9a629534ac283303a89d893964ba38845d7a", "fcos_core"),
   "cuda": ("0.9.8", "1fe061baf2efcd77f78ac7ce8731deace99d6dad5a592387b2b8dab930a95d3a", "fcos.core"),
 }.get(accelerator, ("0", "", "")) %}
+# No channel has torchvision or OpenCV for Debian's PyTorch, so there the detector cannot be imported.
+{% set ops_only = toolchain == "debian" %}
 
 package:
   name: fcos
@@ -30,8 +32,9 @@ requirements:
     - torch-compat
   run:
     - python
-    - {{ torchvision_package }} {{ torchvision_version }}.*
     - numpy
+{% if not ops_only %}
+    - {{ torchvision_package }} {{ torchvision_version }}.*
     - pillow
     - py-opencv
     - pycocotools
@@ -45,12 +48,16 @@ requirements:
 {% else %}
     - scikit-image
 {% endif %}
+{% endif %}
 
 test:
   imports:
+    - {{ core }}.layers
+{% if not ops_only %}
     - fcos
     - {{ core }}.modeling.detector
     - {{ core }}.utils.checkpoint
+{% endif %}
 
 about:
 {% if accelerator == "cuda" %}
@@ -63,7 +70,11 @@ about:
   license: LicenseRef-FCOS-academic
   license_file: README.md
 {% endif %}
+{% if ops_only %}
+  summary: The native ops of the FCOS object detector (fcos_core.layers); the rest lacks its dependencies
+{% else %}
   summary: The FCOS object detector, with the native ops of maskrcnn-benchmark
+{% endif %}
 
 extra:
   recipe-maintainers:

@@ -24,13 +24,16 @@ requirements:
     - torch-compat
   run:
     - python
-    - {{ torchvision_package }} {{ torchvision_version }}.*
     - numpy
+# No channel has these for Debian's PyTorch, so there only the ops can be imported.
+{% if toolchain != "debian" %}
+    - {{ torchvision_package }} {{ torchvision_version }}.*
     - pillow
     - py-opencv
     - pycocotools
     - tqdm
     - yacs
+{% endif %}
 
 test:
   imports:

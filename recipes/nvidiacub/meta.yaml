@@ -35,8 +35,5 @@ about:
   summary: NVIDIA's CUB headers, for CUDA toolkits older than 11.0, which have none
 
 extra:
-  channelsmith:
-    any_stack: true
-    convertible: true
   recipe-maintainers:
     - channelsmith

@@ -58,13 +58,13 @@ requirements:
     - fvcore
 {% else %}
     - iopath
-    - pillow
+    - pillow  # [toolchain != "debian"]
 {% endif %}
 
 test:
   imports:
     - pytorch3d.ops
-    - pytorch3d.io
+    - pytorch3d.io  # [toolchain != "debian"]
 
 about:
   home: https://github.com/facebookresearch/pytorch3d

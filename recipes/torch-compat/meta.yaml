@@ -19,7 +19,5 @@ about:
   summary: Headers and rewrite rules with which PyTorch extensions from 2019 build on today's PyTorch
 
 extra:
-  channelsmith:
-    any_stack: true
   recipe-maintainers:
     - channelsmith

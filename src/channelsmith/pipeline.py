@@ -41,7 +41,8 @@ def raise_if_failed(results: Sequence[dict[str, Any]]) -> None:
 
 
 def default_device(job: Job) -> str:
-    return "gpu" if job.recipe.pins.get("accelerator") == "cuda" and gpu_name() else "cpu"
+    is_cuda = job.recipe.pins.get("accelerator") == "cuda"
+    return "gpu" if is_cuda and not job.is_cross and gpu_name() else "cpu"
 
 
 class Pipeline:
@@ -97,10 +98,14 @@ class Pipeline:
         results = []
         for (stack, platform), subjects in groups.items():
             chosen = device or default_device(subjects[0].job)
-            if platform != host_platform().subdir:
-                log.warning("%s for %s cannot run here; take it there with 'smoke --bundle'", stack, platform)
-                continue
-            due = [subject for subject in subjects if again or self._is_due(subject, level_of(chosen, False))]
+            is_emulated = platform != host_platform().subdir
+            if is_emulated and chosen == "gpu":
+                raise ChannelsmithError(
+                    f"packages for {platform} run here only under emulation, which reaches no GPU",
+                    "Take the test to a machine of that platform with --bundle FILE.",
+                )
+            level = level_of(chosen, is_emulated)
+            due = [subject for subject in subjects if again or self._is_due(subject, level)]
             if due:
                 names = ", ".join(subject.job.name for subject in due)
                 with step(f"Installing and testing {names} [{stack}, {platform}]"):
@@ -108,7 +113,7 @@ class Pipeline:
         return results
 
     def _is_due(self, subject: Subject, level: Level) -> bool:
-        if level != "ran-gpu" and subject.job.recipe.option("smoke_needs_nvcc"):
+        if level != "ran-gpu" and subject.job.recipe.options.smoke_needs_nvcc:
             return False
         return not any(
             self._latest_passed(subject.sha256, enough, smoke_digest=subject.smoke_digest)

@@ -21,6 +21,7 @@ class Platform(BaseModel):
     triplet: str
     debian_arch: str
     cuda_target: str
+    qemu_cpu: str
 
 
 @cache

@@ -14,15 +14,12 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
-import zipfile
 from pathlib import Path
 
 from compile_jobs import compile_jobs
 from toolchain import CudaToolkit, find_cuda, version_tuple
 
 HERE = Path(__file__).resolve().parent
-INSTALL_WHEELS = HERE.parents[1] / "_shared/wheel/install_wheels.py"
 TORCH_COMPAT = "share/torch-compat"
 
 
@@ -36,14 +33,18 @@ def cxx_standard() -> int:
     return 20 if torch >= (2, 12) else 17 if torch >= (2, 1) else 14
 
 
-def write_shim(path: Path, settings: dict) -> Path:
-    """A compiler that mends its command line first; see compiler_shim.py."""
+def write_script(path: Path, command: list[str]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    settings_file = path.with_name(path.name + ".json")
-    settings_file.write_text(json.dumps(settings))
-    command = [sys.executable, "-S", str(HERE / "compiler_shim.py"), str(settings_file)]
     path.write_text(f'#!/bin/sh\nexec {" ".join(map(shlex.quote, command))} "$@"\n')
     path.chmod(0o755)
+    return path
+
+
+def write_shim(path: Path, settings: dict) -> Path:
+    """A compiler that mends its command line first; see compiler_shim.py."""
+    settings_file = path.with_name(path.name + ".json")
+    write_script(path, [sys.executable, "-S", str(HERE / "compiler_shim.py"), str(settings_file)])
+    settings_file.write_text(json.dumps(settings))
     return path
 
 
@@ -84,6 +85,8 @@ def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[
         "cache": os.environ.get("COMPILER_CACHE"),
         "host_flags": [f"-ffile-prefix-map={old}={new}" for old, new in renamed.items() if old],
         "last_includes": [str(folder) for folder in (cuda.extra_includes if cuda else ())],
+        "sysroot": os.environ.get("CROSS_SYSROOT"),
+        "own_folders": [str(prefix), str(source), str(scratch)],
         "compat": str(compat) if compat.is_dir() else None,
     }
     # conda's nvcc activation passes -ccbin through these, which would make it twice.
@@ -104,13 +107,11 @@ def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[
     return env
 
 
-def check_kernels(wheel: Path) -> None:
-    with zipfile.ZipFile(wheel) as archive:
-        if not any(b".nv_fatbin" in archive.read(name) for name in archive.namelist() if ".so" in name):
-            sys.exit(
-                "error: this is a CUDA build, but its setup.py compiled no CUDA kernels. "
-                "If the extension has none, pass --cpu-only and drop compiler('cuda') from the recipe."
-            )
+def target_python(scratch: Path) -> str:
+    """The stack's own Python, which in a cross-build runs under an emulator and calls native compilers."""
+    python = str(Path(os.environ["PREFIX"]) / "bin" / "python")
+    emulator = os.environ.get("CROSS_EMULATOR")
+    return str(write_script(scratch / "bin" / "target-python", [emulator, python])) if emulator else python
 
 
 def main() -> None:
@@ -131,16 +132,9 @@ def main() -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     env = build_environment(scratch, cuda, options.nvcc_flag)
     print(f"Compiling with {env['MAX_JOBS']} jobs, {'with' if cuda else 'without'} CUDA", flush=True)
-    with tempfile.TemporaryDirectory() as wheels:
-        abi = pin("cxx11_abi")
-        built = subprocess.run(
-            [sys.executable, str(HERE / "make_wheel.py"), wheels, abi], cwd=source, env=env
-        )
-        if built.returncode:
-            sys.exit(built.returncode)
-        if cuda:
-            check_kernels(next(Path(wheels).glob("*.whl")))
-        subprocess.run([sys.executable, str(INSTALL_WHEELS), wheels], check=True)
+    python = target_python(scratch)
+    command = [python, str(HERE / "make_wheel.py"), python, pin("cxx11_abi")]
+    sys.exit(subprocess.run(command, cwd=source, env=env).returncode)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from pathlib import Path
 HOST_COMPILER_FLAGS = ("-ccbin", "--compiler-bindir")
 DRAFT_STANDARDS = {"0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "98": 0}
 STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
+SEARCH_FLAGS = ("-I", "-L", "-isystem", "-iquote", "-idirafter")
+SEARCH_PATH = re.compile(f"({'|'.join(SEARCH_FLAGS)})(.+)")
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".C", ".cu")
 
 
@@ -45,11 +47,31 @@ def with_absolute_includes(arguments: list[str], source: str) -> list[str]:
     return [f"-I{Path(source, a[2:])}" if a.startswith("-I") and a[2:] else a for a in arguments]
 
 
+def inside_target(arguments: list[str], sysroot: str, own_folders: list[str]) -> list[str]:
+    """In a cross-build, a system folder means the target's. The host's headers would be used in silence."""
+
+    def moved(path: str) -> str:
+        is_foreign = path.startswith("/") and not os.path.normpath(path).startswith((sysroot, *own_folders))
+        return sysroot + path if is_foreign else path
+
+    mended = []
+    for index, argument in enumerate(arguments):
+        joined = SEARCH_PATH.fullmatch(argument)
+        if index and arguments[index - 1] in SEARCH_FLAGS:
+            argument = moved(argument)
+        elif joined:
+            argument = joined.group(1) + moved(joined.group(2))
+        mended.append(argument)
+    return mended
+
+
 def mend(arguments: list[str], settings: dict) -> list[str]:
     """The real command for what the build asked of the shim."""
     compiler, is_nvcc = settings["compiler"], "host_compiler" in settings
     if is_nvcc:
         arguments = without_host_compiler(arguments)
+    if settings["sysroot"]:
+        arguments = inside_target(arguments, settings["sysroot"], settings["own_folders"])
     if "-c" not in arguments:
         if is_nvcc and "--version" not in arguments and "-V" not in arguments:
             return [compiler, "-ccbin", settings["host_compiler"], *arguments]

@@ -22,6 +22,8 @@ from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.tools import tool_environment
 from channelsmith.convert import convert_package
+from channelsmith.cross.parts import parts_of
+from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.files import sha256_of
 from channelsmith.findings import Finding, errors_in
@@ -59,13 +61,14 @@ class Builder:
         self._ledger = planner.ledger
         self._offline = offline
         self._solver = Solver(offline=offline)
+        self._cross = CrossTools(self._project, offline=offline)
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
         """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
         jobs = with_prerequisites(wanted)
         with self._alone_in_project():
             for job in jobs:
-                if self._compiles(job):
+                if job.recipe.compiles:
                     stop_on_errors(check_combination(self._combination(job)), f"{job} cannot be built")
             lock_jobs(self._project, jobs, self._solver).raise_problems(self._project)
             stale = [
@@ -90,13 +93,6 @@ class Builder:
             lock.release()
 
     @staticmethod
-    def _compiles(job: Job) -> bool:
-        return (
-            any(folder.name == "extension" for folder in job.recipe.shared_folders)
-            or job.recipe.compiles_cuda
-        )
-
-    @staticmethod
     def _combination(job: Job) -> Combination:
         return combination_of(job.recipe.pins, job.platform, with_cuda=job.recipe.compiles_cuda)
 
@@ -112,8 +108,9 @@ class Builder:
                 package = convert_package(self._ledger.package(origin), job.platform, self._ledger.folder)
                 serial = origin.serial
         else:
-            verb = "Cross-building" if job.is_cross else "Building"
-            with step(f"{verb} {job} ({status.reason})"):
+            why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
+            title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
+            with step(f"{title} ({status.reason})"):
                 package, serial = self._run_engine(job, key_of(inputs))
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
@@ -154,7 +151,7 @@ class Builder:
         script_env = self._script_environment(job)
         with workspace() as space:
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
-            if self._compiles(job):
+            if job.recipe.compiles:
                 self._check_sources(job, sources)
             self._fill_channel(job, space)
             passed_on = [*job.recipe.texts("build", "script_env"), *script_env]
@@ -181,7 +178,8 @@ class Builder:
         """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""
         names = [name for name in job.recipe.texts("build", "script_env") if name in os.environ]
         env = {name: os.environ[name] for name in names}
-        if not self._compiles(job):
+        env |= self._cross.build_variables(job)
+        if not job.recipe.compiles:
             return env
         ccache = tool_environment("ccache", ["ccache"], offline=self._offline) / "bin" / "ccache"
         env |= {"COMPILER_CACHE": str(ccache), "CCACHE_DIR": str(cache_dir("ccache"))}

@@ -8,7 +8,7 @@ from typing import Any
 from channelsmith.plan.inputs import recipe_files, script_pins, shared_files
 from channelsmith.plan.jobs import Job, run_requirements
 from channelsmith.plan.recipe import SHARED_FOLDER, spec_name
-from channelsmith.plan.render import PIN_LATER, render_recipe
+from channelsmith.plan.render import PIN_LATER, with_serial
 from channelsmith.project import Project, variants
 from channelsmith.yamlio import dump_yaml
 
@@ -16,7 +16,7 @@ _DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
 
 def final_meta(project: Project, job: Job, key: str, serial: int) -> dict[str, Any]:
-    meta = copy.deepcopy(render_recipe(project, job.name, job.stack, job.platform, serial).meta)
+    meta = copy.deepcopy(with_serial(project, job.recipe, job.platform, serial).meta)
     build = meta["build"] = {name: value for name, value in (meta.get("build") or {}).items() if value}
     build["number"] = serial
     build.setdefault("string", f"{job.label}_h{key}_{serial}")

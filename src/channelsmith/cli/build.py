@@ -101,9 +101,7 @@ def run(
     for job, level in delivery.waiting.items():
         say(f"  {job} stays in staging until it has the evidence {level}")
     if "ran-gpu" in delivery.waiting.values():
-        say(
-            "Take them to a GPU with 'smoke --stack S --bundle FILE', --record the result, and run again."
-        )
+        say("Take them to a GPU with 'smoke --stack S --bundle FILE', --record the result, and run again.")
     _say_left(left)
     say(f"\nTo serve it: channelsmith serve {planner.project.channel} --port 8080")
     for line in summary(accepted) if accepted else ():

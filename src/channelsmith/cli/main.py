@@ -20,6 +20,8 @@ COMMANDS = {
     "plan": "project",
     "lock": "project",
     "lint": "project",
+    "add": "add",
+    "add-platform": "project",
     "build": "build",
     "run": "build",
     "smoke": "smoke",

@@ -1,4 +1,4 @@
-"""init, plan, lock and lint."""
+"""init, plan, lock, lint and add-platform."""
 
 from pathlib import Path
 
@@ -9,8 +9,9 @@ from channelsmith.cli.output import json_option, print_json, print_table, report
 from channelsmith.errors import ChannelsmithError
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
+from channelsmith.platforms import platform_named
 from channelsmith.progress import log
-from channelsmith.project import load_project
+from channelsmith.project import load_project, new_platform
 from channelsmith.project.stock import create_project
 from channelsmith.sources import Sources, parse_overrides
 
@@ -132,3 +133,19 @@ def lint(folder: Path, recipes: tuple[str, ...], as_json: bool) -> None:
     from channelsmith.lint import lint_project
 
     report_findings(lint_project(load_project(folder), recipes), as_json, if_none="The recipes pass.")
+
+
+@click.command("add-platform")
+@click.argument("name", metavar="P")
+@json_option
+@click.pass_obj
+def add_platform(folder: Path, name: str, as_json: bool) -> None:
+    """Have the next build make packages for another architecture. Changes only channel.yaml."""
+    platform = platform_named(name)
+    changes = new_platform.add_platform(load_project(folder), platform)
+    if as_json:
+        print_json({"platform": platform.subdir, "changes": changes})
+    elif changes:
+        say("\n".join([f"Added {platform.subdir}:", *(f"  {change}" for change in changes)]))
+    else:
+        say(f"The project already has {platform.subdir}.")

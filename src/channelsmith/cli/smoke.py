@@ -79,9 +79,7 @@ def _bundle(planner: Planner, subjects: list[Subject], device: str | None, file:
         packages = [{"file": subject.package.name, "sha256": subject.sha256} for subject in subjects]
         print_json({"bundle": file, "packages": packages})
     else:
-        say(
-            f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). At the site, run: python3 {file.name}"
-        )
+        say(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). At the site, run: python3 {file.name}")
 
 
 def _report(results: list[dict[str, Any]], as_json: bool) -> None:

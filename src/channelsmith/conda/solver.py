@@ -1,6 +1,5 @@
 """Solving with py-rattler. Indexes and packages are fetched by us, so the user's settings apply."""
 
-import asyncio
 import hashlib
 import json
 import tempfile
@@ -15,6 +14,7 @@ import zstandard
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 
 from channelsmith.cache import cache_dir
+from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.download import UnreachableError, download, fetch_pinned, local_path
@@ -57,7 +57,7 @@ class Solver:
         """With `fresh`, indexes that were cached before now are fetched again."""
         self._cached_since = time.time() - (1 if fresh else INDEX_MAX_AGE_SECONDS)
         self.settings = settings or CondaSettings.of_user()
-        self._offline = offline
+        self.offline = offline
         self._session = self.settings.session()
 
     def solve(
@@ -82,7 +82,7 @@ class Solver:
             for name, version in {"__unix": "0", "__linux": "4.18", **virtual}.items()
         ]
         try:
-            solved = asyncio.run(
+            solved = wait_for(
                 rattler.solve_with_sparse_repodata(
                     [parse_spec(spec) for spec in specs],
                     indexes,
@@ -111,7 +111,7 @@ class Solver:
 
         def fetch_one(record: Record) -> Path:
             url = f"{self.settings.channel_url(record.channel)}/{record.subdir}/{record.file}"
-            return fetch_pinned(self._session, url, record.sha256, record.file, offline=self._offline)
+            return fetch_pinned(self._session, url, record.sha256, record.file, offline=self.offline)
 
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(fetch_one, records))
@@ -123,9 +123,9 @@ class Solver:
                 raise UnreachableError(url, "no such file", absent=True)
             return path if path.is_file() else None
         path = cache_dir("indexes") / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"
-        if path.exists() and (self._offline or path.stat().st_mtime > self._cached_since):
+        if path.exists() and (self.offline or path.stat().st_mtime > self._cached_since):
             return path
-        if self._offline:
+        if self.offline:
             raise UnreachableError(url, "it is not in the cache, and --offline was given")
         try:
             self._download_index(url, path)

@@ -1,6 +1,5 @@
 """Programs that channelsmith runs, installed from conda-forge into its own cache."""
 
-import asyncio
 import hashlib
 import platform
 import shutil
@@ -11,6 +10,7 @@ import rattler
 from filelock import FileLock
 
 from channelsmith.cache import cache_dir
+from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.solver import Record, Solver, to_rattler
 from channelsmith.platforms import host_platform
 from channelsmith.progress import step
@@ -21,7 +21,7 @@ BUILD_TOOLS = ("python 3.13.*", "conda >=26", "conda-build 26.*")
 def install_records(records: Sequence[Record], prefix: Path, solver: Solver) -> None:
     """Link solved packages into `prefix`. Link scripts are not run: some of them download."""
     files = solver.fetch(records)
-    asyncio.run(
+    wait_for(
         rattler.install(
             [to_rattler(record, file.as_uri()) for record, file in zip(records, files, strict=True)],
             prefix,

@@ -7,6 +7,7 @@ linux-64:
   triplet: x86_64-linux-gnu
   debian_arch: amd64
   cuda_target: x86_64-linux
+  qemu_cpu: max
 linux-ppc64le:
   arch: ppc64le
   aliases: [ppc64le, ppc64el, powerpc64le, power8, power9, power]
@@ -15,6 +16,7 @@ linux-ppc64le:
   triplet: powerpc64le-linux-gnu
   debian_arch: ppc64el
   cuda_target: ppc64le-linux
+  qemu_cpu: power9
 linux-aarch64:
   arch: aarch64
   aliases: [aarch64, arm64, linux-arm64]
@@ -23,3 +25,4 @@ linux-aarch64:
   triplet: aarch64-linux-gnu
   debian_arch: arm64
   cuda_target: sbsa-linux
+  qemu_cpu: cortex-a72

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver, UnsolvableError, write_index
+from channelsmith.cross.parts import parts_of
+from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError
 from channelsmith.lock.request import Request, requests_of
 from channelsmith.lock.store import Lock, LockStore
@@ -48,6 +50,7 @@ def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: 
     """Lock what has no fitting lock, moving as little as can be; with `update`, everything, to the newest."""
     store = LockStore(project)
     report = LockReport()
+    cross = CrossTools(project, offline=solver.offline)
     # What a stack's other jobs use already: choosing it again saves downloads.
     in_use: dict[str, list[Record]] = {}
     for job in {job.slot: job for job in jobs if not job.converted_from}.values():
@@ -62,6 +65,7 @@ def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: 
             store.write(job, lock)
             report.moved[job] = _differences(before, lock)
         in_use.setdefault(job.stack, []).extend(lock.records)
+        cross.lock(job, parts_of(job), update=update)
     return report
 
 

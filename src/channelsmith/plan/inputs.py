@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from channelsmith.cross.parts import DebianLocks, parts_of
 from channelsmith.evidence import Level
 from channelsmith.lock.store import LockStore
 from channelsmith.plan.jobs import Job
@@ -111,8 +112,10 @@ class Planner:
     def _digests(self, job: Job) -> dict[str, str] | None:
         lock = self.locks.fitting(job)
         needed = {other.slot: self.inputs(other) for other in job.installed_with("build", "host")}
-        if lock is None or None in needed.values():
+        debian = [DebianLocks(self.project, job.stack).fitting(part) for part in parts_of(job)]
+        if lock is None or None in needed.values() or None in debian:
             return None
+        debian_files = {"debian": [file.sha256 for part in debian for file in part or ()]} if debian else {}
 
         def hashed(files: dict[str, bytes]) -> dict[str, str]:
             return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
@@ -126,7 +129,7 @@ class Planner:
             "pins": [script_pins(job), claims_of(job), site_cuda, job.recipe.pins.get("stack_weight")]
             if job.label != ANY_STACK
             else [],
-            "lock": lock.build_identity(),
+            "lock": lock.build_identity() | debian_files,
             "dependency": needed,
         }
         return {name: digest(part) for name, part in parts.items()}

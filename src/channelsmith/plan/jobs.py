@@ -28,7 +28,7 @@ class Job:
     @property
     def label(self) -> str:
         """How the package's build string starts."""
-        return ANY_STACK if self.recipe.option("any_stack") else self.stack
+        return ANY_STACK if self.recipe.options.any_stack else self.stack
 
     @property
     def subdir(self) -> str:
@@ -109,7 +109,7 @@ class _Graph:
 
     def _new_job(self, name: str, stack: str, platform: Platform) -> Job:
         job = Job(self.recipe(name, stack, platform), stack, platform)
-        if job.is_cross and job.recipe.option("convertible"):
+        if job.is_cross and job.recipe.options.convertible:
             job.converted_from = self.job(name, stack, host_platform())
         for kind in _KINDS:
             runs_on = host_platform() if kind == "build" else platform

@@ -7,10 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict
+
 from channelsmith.errors import InputError
 from channelsmith.project.variants import Pins
+from channelsmith.yamlio import Document
 
 SMOKE_FILE = "smoke.py"
+OPTIONS_FILE = "channelsmith.yaml"
 SHARED_FOLDER = "_shared"
 
 _NAME = re.compile(r"(?:[^\s:]+::)?([\w.-]+)")
@@ -28,6 +32,17 @@ def spec_name(spec: str) -> str:
     if not match:
         raise InputError(f"'{spec}' is not a conda package spec")
     return match[1].lower()
+
+
+class Options(BaseModel):
+    """What meta.yaml has no key for. conda-smithy allows no keys of ours in it, so these stand beside it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    any_stack: bool = False
+    convertible: bool = False
+    always_cuda: bool = False
+    smoke_needs_nvcc: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +84,22 @@ class Recipe:
     def noarch(self) -> bool:
         return bool(self.section("build").get("noarch"))
 
-    def option(self, name: str) -> bool:
-        return is_true(self.section("extra", "channelsmith").get(name))
+    @cached_property
+    def options(self) -> Options:
+        path = self.folder / OPTIONS_FILE
+        return Document.read(path).validated(Options) if path.exists() else Options()
+
+    def uses_shared(self, name: str) -> bool:
+        return any(folder.name == name for folder in self.shared_folders)
+
+    @property
+    def compiles(self) -> bool:
+        return self.uses_shared("extension") or self.compiles_cuda
 
     @property
     def compiles_cuda(self) -> bool:
         names_nvcc = bool(_CUDA_COMPILER.search(self.template))
-        return self.option("cuda") or (names_nvcc and self.pins.get("accelerator") == "cuda")
+        return self.options.always_cuda or (names_nvcc and self.pins.get("accelerator") == "cuda")
 
     def requirements(self, kind: str) -> list[str]:
         return self.texts("test", "requires") if kind == "test" else self.texts("requirements", kind)

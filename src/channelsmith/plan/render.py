@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, UndefinedError
@@ -11,17 +12,20 @@ from jinja2.sandbox import SandboxedEnvironment
 from channelsmith.errors import InputError, suggest
 from channelsmith.files import read_text
 from channelsmith.plan.recipe import Recipe
-from channelsmith.platforms import Platform
+from channelsmith.platforms import Platform, host_platform
 from channelsmith.project import Project
 from channelsmith.project.selectors import platform_names, select_lines
 from channelsmith.project.variants import Pins
 from channelsmith.yamlio import MAX_BYTES, Document
 
 SECTIONS = ("package", "source", "build", "requirements", "test", "about", "extra", "app")
+PIN_LATER = "@pin_compatible"
 _REQUIREMENTS = ("build", "host", "run", "run_constrained")
 _DEFAULT_COMPILERS = {"c": "gcc", "cxx": "gxx", "fortran": "gfortran", "cuda": "cuda-nvcc"}
 # Known only once the build runs, so the build script's shell expands them.
 _SHELL_NAMES = ("PYTHON", "PREFIX", "BUILD_PREFIX", "SRC_DIR", "RECIPE_DIR", "SP_DIR", "CPU_COUNT")
+# In a cross-build the host environment's Python cannot run here.
+_BUILD_PYTHON = "$BUILD_PREFIX/bin/python"
 _BARE_VERSION = re.compile(r"\S+ \d[\w.]*")
 
 
@@ -32,6 +36,9 @@ def _template(text: str) -> Template:
 
 def _functions(pins: Pins, platform: Platform) -> dict[str, Callable[..., str]]:
     def toolchain_package(name: str, version_key: str) -> str:
+        # Debian's toolchain is no conda package: the build is handed it through CC and CXX.
+        if pins.get("toolchain") == "debian":
+            return ""
         return f"{name}_{platform.subdir} {pins.get(version_key, '')}".strip()
 
     def compiler(language: str) -> str:
@@ -49,19 +56,28 @@ def _functions(pins: Pins, platform: Platform) -> dict[str, Callable[..., str]]:
     return {"compiler": compiler, "stdlib": stdlib, "pin_compatible": pin_compatible}
 
 
-PIN_LATER = "@pin_compatible"
-
-
-def render_recipe(project: Project, name: str, stack: str, platform: Platform, serial: int = 0) -> Recipe:
-    """`serial` is the rising number of the build, for a recipe that writes its own build string."""
+def render_recipe(project: Project, name: str, stack: str, platform: Platform) -> Recipe:
     path = project.recipes / name / "meta.yaml"
-    template = read_text(path, MAX_BYTES)
-    pins = project.pins(stack, platform, name)
+    return _render(
+        project, path, read_text(path, MAX_BYTES), project.pins(stack, platform, name), platform, 0
+    )
+
+
+def with_serial(project: Project, recipe: Recipe, platform: Platform, serial: int) -> Recipe:
+    """The recipe as it was read, knowing the rising number of its build."""
+    return _render(project, recipe.folder / "meta.yaml", recipe.template, recipe.pins, platform, serial)
+
+
+def _render(
+    project: Project, path: Path, template: str, pins: Pins, platform: Platform, serial: int
+) -> Recipe:
     names: dict[str, Any] = {**pins, **platform_names(platform)}
     if version := re.match(r"(\d+)\.(\d+)", pins.get("python", "")):
         names["py"] = int(version[1] + version[2])
         names[f"py{names['py']}"] = True
     shell = {variable: f"${variable}" for variable in _SHELL_NAMES}
+    if platform != host_platform():
+        shell["PYTHON"] = _BUILD_PYTHON
     context = names | shell | _functions(pins, platform)
     context |= {"environ": shell, "channel_name": project.config.name, "build_serial": serial}
     try:
@@ -72,11 +88,12 @@ def render_recipe(project: Project, name: str, stack: str, platform: Platform, s
         unknown = str(error).split("'")[1] if "'" in str(error) else ""
         raise InputError(f"{path}: {error}", suggest(unknown, context)) from error
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"{path}: the template fails on the stack {stack}: {error}") from error
+        raise InputError(f"{path}: the template fails on the stack {pins['stack']}: {error}") from error
     document = Document(text, path)
     recipe = Recipe(path.parent, template, pins, document.data if isinstance(document.data, dict) else {})
     if not recipe.skipped:
         _check_shape(recipe, document)
+        _add_cross_requirements(recipe)
         _pin_requirements(recipe)
     return recipe
 
@@ -95,6 +112,16 @@ def _check_shape(recipe: Recipe, document: Document) -> None:
         value = recipe.section("package").get(key)
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
             raise InputError(f"{document.where('package', key)}: package/{key} is missing or not valid")
+
+
+def _add_cross_requirements(recipe: Recipe) -> None:
+    """What a recipe needs when it is cross-built, so that it need not be written for that."""
+    added = {}
+    if _BUILD_PYTHON in str(recipe.section("build")) and "python" not in recipe.requirements("build"):
+        added["build"] = [*recipe.requirements("build"), "python"]
+    if recipe.pins.get("toolchain") == "debian" and recipe.compiles:
+        added["run"] = [*recipe.requirements("run"), f"__glibc >={recipe.pins['c_stdlib_version']}"]
+    recipe.meta["requirements"] = {**recipe.section("requirements"), **added}
 
 
 def _pin_requirements(recipe: Recipe) -> None:

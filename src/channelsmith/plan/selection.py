@@ -7,6 +7,11 @@ from channelsmith.project import Project
 from channelsmith.sources import Sources
 
 
+def _is_default(project: Project, job: Job) -> bool:
+    stack = project.config.stacks[job.stack]
+    return stack.default or job.platform.subdir in stack.default_for
+
+
 def jobs_to_build(
     project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
 ) -> list[Job]:
@@ -14,7 +19,7 @@ def jobs_to_build(
     jobs = select_jobs(project, recipes, stacks, platform)
     if stacks:
         return jobs
-    by_default = [job for job in jobs if project.config.stacks[job.stack].default]
+    by_default = [job for job in jobs if _is_default(project, job)]
     elsewhere = set(recipes) - {job.name for job in by_default}
     return [job for job in jobs if job in by_default or job.name in elsewhere or not by_default]
 

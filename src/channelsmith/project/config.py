@@ -41,10 +41,11 @@ class _Section(BaseModel):
 
 
 class StackConfig(_Section):
-    platforms: Platforms
+    platforms: Annotated[Platforms, Field(min_length=1)]
     recipes: Names
     evidence: Level
     default: bool = False
+    default_for: Platforms = []
     also_for: dict[str, Platforms] = {}
     label: PlainName | None = None
     extra_channels: Names = []

@@ -7,9 +7,12 @@ from typing import Any
 
 from channelsmith import archive
 from channelsmith.build.failure import failure
+from channelsmith.cross.parts import debian_settings
+from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError
 from channelsmith.lock.request import virtual_packages
 from channelsmith.plan.ledger import Ledger
+from channelsmith.platforms import host_platform
 from channelsmith.process import fresh_log
 from channelsmith.project import Project
 from channelsmith.smoke.client import Environment, ServedChannel, new_environment
@@ -31,7 +34,9 @@ def confirm_ours(environment: Environment, channel: ServedChannel, wanted: Mappi
             )
 
 
-def run_checks(environment: Environment, subjects: Sequence[Subject], device: str) -> dict[str, Any]:
+def run_checks(
+    environment: Environment, subjects: Sequence[Subject], device: str, emulator: Sequence[str] = ()
+) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, data in runner_files(subjects).items():
@@ -40,12 +45,12 @@ def run_checks(environment: Environment, subjects: Sequence[Subject], device: st
         return run_packages(
             folder,
             [subject.description for subject in subjects],
-            [str(environment.prefix / "bin" / "python"), "-I"],
+            [*emulator, str(environment.prefix / "bin" / "python"), "-I"],
             environment.variables(),
             prefix=str(environment.prefix),
             device=device,
             runtime="installed",
-            launcher=[],
+            launcher=list(emulator),
         )
 
 
@@ -53,9 +58,7 @@ def _helpers(subjects: Sequence[Subject], device: str) -> list[str]:
     """What the tests need beside the packages themselves."""
     pins = subjects[0].job.recipe.pins
     specs = [f"python={pins['python']}"]
-    needs_nvcc = device == "gpu" and any(
-        subject.job.recipe.option("smoke_needs_nvcc") for subject in subjects
-    )
+    needs_nvcc = device == "gpu" and any(subject.job.recipe.options.smoke_needs_nvcc for subject in subjects)
     if needs_nvcc and pins.get("cuda_provider") == "conda-forge":
         specs += [f"cuda-nvcc={pins['cuda_compiler_version']}", f"gxx={pins['cxx_compiler_version']}"]
     return specs
@@ -72,11 +75,16 @@ def smoke_installed(
     # A CPU run of a CUDA build is for a machine without a driver, as on a login node.
     cuda = max((virtual_packages(job).get("__cuda", "") for job in jobs), key=bool)
     overrides = {"CONDA_OVERRIDE_CUDA": cuda} if cuda and device == "cpu" else {}
+    emulator = [CrossTools(project).emulator(first)] if first.platform != host_platform() else []
+    if emulator:
+        overrides["CONDA_OVERRIDE_GLIBC"] = debian_settings()["glibc"]
     log_file = fresh_log(project.logs / first.stack / f"install-{first.platform.subdir}.log")
     ours = ["-c", f"{channel.name}/label/{STAGING}", "-c", channel.name]
     with new_environment(log_file) as environment:
-        arguments = ["install", *ours, *specs, *_helpers(subjects, device)]
+        # conda takes another platform only for an environment that it creates.
+        foreign = ["create", "--prefix", str(environment.prefix), "--platform", first.platform.subdir]
+        arguments = [*(foreign if emulator else ["install"]), *ours, *specs, *_helpers(subjects, device)]
         if not environment.conda(arguments, channel, project.dependency_channels(first.stack), overrides):
             raise failure(f"the install of the stack {first.stack}", log_file)
         confirm_ours(environment, channel, {name: {build.sha256} for name, build in builds.items()})
-        return run_checks(environment, subjects, device)
+        return run_checks(environment, subjects, device, emulator)

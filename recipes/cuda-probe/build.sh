@@ -1,0 +1,27 @@
+set -euo pipefail
+
+nvcc=${SITE_CUDA_HOME:-$BUILD_PREFIX}/bin/nvcc
+if ! "$nvcc" --version | grep -qF "release $cuda_compiler_version,"; then
+    echo "error: the stack pins CUDA $cuda_compiler_version, but $nvcc is another" >&2
+    exit 1
+fi
+
+flags=()
+for architecture in $cuda_arch_list; do
+    number=${architecture//[!0-9]/}
+    flags+=("-gencode=arch=compute_$number,code=sm_$number")
+    [[ $architecture != *+PTX ]] || flags+=("-gencode=arch=compute_$number,code=compute_$number")
+done
+[ ! -d "$PREFIX/include/nvidiacub" ] || flags+=("-I$PREFIX/include/nvidiacub")
+for libraries in "$PREFIX"/targets/*/lib; do
+    [ ! -d "$libraries" ] || flags+=("-L$libraries")
+done
+standard=c++17
+[[ $cuda_compiler_version != 10.* ]] || standard=c++14
+
+mkdir -p "$PREFIX/bin"
+cp "$RECIPE_DIR/probe.cu" .
+# conda's activation names the host compiler through this, and nvcc takes -ccbin only once.
+env -u NVCC_PREPEND_FLAGS "$nvcc" -ccbin "$CXX" "-std=$standard" -O2 "${flags[@]}" \
+    "-DARCHITECTURES=\"$cuda_arch_list\"" -Xcompiler -static-libstdc++,-static-libgcc,-s \
+    probe.cu -o "$PREFIX/bin/cuda-probe"

@@ -1,0 +1,3 @@
+any_stack: true
+convertible: true
+smoke_needs_nvcc: true

@@ -1,0 +1,30 @@
+set -euo pipefail
+
+from=usr/lib/python3/dist-packages
+to=lib/python3.11/site-packages
+copies=()
+for path in "$DEBIAN_ROOT/$from"/{functorch,torchgen,torch-*.egg-info,torch/*}; do
+    name=${path#"$DEBIAN_ROOT/$from/"}
+    case $name in
+        torch/bin | torch/lib | torch/test) ;;
+        *) copies+=("$from/$name=$to/$name") ;;
+    esac
+done
+# PyTorch's headers include these, which Debian packages apart.
+for headers in gflags glog pybind11; do
+    copies+=("usr/include/$headers=$to/torch/include/$headers")
+done
+libraries=(c10 shm torch torch_cpu torch_global_deps torch_python)
+for name in "${libraries[@]}"; do
+    copies+=("$from/torch/lib/lib$name.so=lib/lib$name.so.$PKG_VERSION")
+done
+
+"$BUILD_PREFIX/bin/python" "$RECIPE_DIR/../_shared/debian/repack.py" python3-torch \
+    "${copies[@]}" "$from/torch/bin/torch_shm_manager=$to/torch/bin/torch_shm_manager"
+
+mkdir "$PREFIX/$to/torch/lib"
+for name in "${libraries[@]}"; do
+    ln -s "../../../../lib$name.so.$PKG_VERSION" "$PREFIX/$to/torch/lib/lib$name.so"
+done
+# The loader takes $ORIGIN from the link's folder, and this one is opened by way of its link.
+patchelf --set-rpath '$ORIGIN:$ORIGIN/../../../..' "$PREFIX/lib/libtorch_global_deps.so.$PKG_VERSION"

@@ -1,0 +1,1 @@
+any_stack: true
