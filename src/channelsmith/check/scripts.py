@@ -61,7 +61,8 @@ def _branches(test: str, with_cuda: bool) -> tuple[Reach, Reach]:
 
 
 def words_of_cmake(script: str) -> list[Word]:
-    words, depth = [], 0
+    words: list[Word] = []
+    depth = 0
     for number, line in enumerate(script.split("\n"), 1):
         code = re.sub(r"(_STANDARD)\s+", r"\1=", line.partition("#")[0])
         if block := re.match(r"\s*(end)?if\s*\(", code, re.I):

@@ -131,7 +131,7 @@ def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Place]:
         for name, word in tree.build_words
         if (match := _STANDARD.search(word.text))
     ]
-    # A script that also names a later standard may be choosing between them; CMake raises its own to a target's.
+    # A script that also names a later standard may choose between them; CMake may raise its own.
     is_only_choice = all(standard < pytorch.standard for _, _, standard in flags)
     for name, word, standard in flags:
         if standard < pytorch.standard:

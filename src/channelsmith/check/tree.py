@@ -63,10 +63,14 @@ class SourceTree:
     @cached_property
     def build_words(self) -> list[tuple[str, Word]]:
         """The strings of the project's own build files, each with its file."""
+        # Beside a setup.py that never calls it, CMake serves some other build, such as a C++ library's.
+        uses_cmake = "setup.py" not in self.build or bool(
+            re.search("cmake|skbuild", self.build["setup.py"], re.I)
+        )
         return [
             (name, word)
             for name, text in self.build.items()
-            if not self.is_aside(name)
+            if not self.is_aside(name) and (uses_cmake or name.endswith(".py"))
             for word in (
                 words_of_python(text, with_cuda=self._with_cuda)
                 if name.endswith(".py")

@@ -84,7 +84,7 @@ def ask(program: Path, task: str, timeout: int, /, **request: object) -> dict[st
         answer = Path(scratch, "answer.json")
         try:
             result = subprocess.run(
-                [program, "-B", "-c", script],
+                [program, "-c", script],
                 input=json.dumps({"task": task, "answer": str(answer), **request}),
                 capture_output=True,
                 text=True,

@@ -59,7 +59,7 @@ def explain_stream(stream: IO[bytes], origin: str) -> Explanation:
             unread.append(block)
     if unread:
         log.warning(
-            "%s has very many distinct errors; only the first ones and the last ones were judged", origin
+            "%s has very many distinct errors or lookalikes; only the first and the last were judged", origin
         )
         remaining = [(part, index) for part in unread for index in suspicious_lines(part)]
         for part, index in remaining[-_END_LINES:]:

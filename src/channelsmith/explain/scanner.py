@@ -67,14 +67,13 @@ def suspicious_lines(block: Block) -> list[int]:
     """Indexes of the lines that hold a failure word, each wording once."""
     keys = block.data.translate(_LOWER, _DIGITS).replace(b"-werror", b"").split(b"\n")
     first_place = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
-    distinct = b"\n" + b"\n".join(first_place) + b"\n"
+    # A compiler's warnings are most of many logs, so they go before any slower test.
+    wordings = [key for key in first_place if key.find(b": warning") < 0 or key.find(b"error: ") >= 0]
+    distinct = b"\n".join([b"", *wordings, b""])
     found = set()
     for word in map(str.encode, grammar().failure_words):
         end = 0
         while (place := distinct.find(word, end)) >= 0:
             start, end = distinct.rfind(b"\n", 0, place) + 1, distinct.find(b"\n", place)
-            # A compiler's warnings are most of many logs, so they are dropped before any slower test.
-            is_warning = distinct.find(b": warning", start, place) >= 0
-            if not is_warning or distinct.find(b"error: ", start, place) >= 0:
-                found.add(first_place[distinct[start:end]])
+            found.add(first_place[distinct[start:end]])
     return [block.start + place for place in sorted(found)]

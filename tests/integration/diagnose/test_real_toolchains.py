@@ -1,6 +1,7 @@
 """check's tables and explain's rules against what real tools do and print."""
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -8,7 +9,9 @@ import pytest
 from channelsmith.check import Combination, check_combination, check_source
 from channelsmith.check.tables import tables
 from channelsmith.check.versions import numbers
+from channelsmith.conda.tools import build_tools, tool_environment
 from channelsmith.explain import explain_text
+from channelsmith.files import write_json
 from channelsmith.findings import errors_in
 
 
@@ -194,8 +197,8 @@ def test_pip_failures(tools):
 def test_pytorch_failures(tools, pytorch_prefix):
     attempts = {
         "toolkit-not-found": "extension.CUDA_HOME = None; extension.CUDAExtension('op', ['op.cu'])",
-        "pytorch-lacks-architecture": "os.environ['TORCH_CUDA_ARCH_LIST'] = '15.0'; extension._get_cuda_arch_flags()",
-        "architectures-not-set": "del os.environ['TORCH_CUDA_ARCH_LIST']; extension._get_cuda_arch_flags()",
+        "pytorch-lacks-architecture": "os.environ[LIST] = '15.0'; extension._get_cuda_arch_flags()",
+        "architectures-not-set": "del os.environ[LIST]; extension._get_cuda_arch_flags()",
         "toolkit-differs-from-pytorch": f"extension.CUDA_HOME = '{tools.nvcc().parent.parent}';"
         "torch.version.cuda = '13.0'; extension._check_cuda_version('g++', None)",
         "ninja-missing": "os.environ['PATH'] = ''; extension.verify_ninja_availability()",
@@ -203,10 +206,11 @@ def test_pytorch_failures(tools, pytorch_prefix):
         "torch-six-removed": "import torch._six",
         "numpy-alias-removed": "import numpy; numpy.float",
         "operator-not-registered": "torch.ops.boxes.nms",
-        "jit-lock-stale": "open('lock', 'w'); signal.alarm(1); torch.utils.file_baton.FileBaton('lock').wait()",
+        "jit-lock-stale": "open('lock', 'w'); signal.alarm(1); extension.FileBaton('lock').wait()",
     }
     script = f"""
 import os, signal, sys, traceback, torch, torch.utils.cpp_extension as extension
+LIST = 'TORCH_CUDA_ARCH_LIST'
 signal.signal(signal.SIGALRM, lambda *_: sys.exit())
 for name, code in {attempts!r}.items():
     try:
@@ -224,3 +228,96 @@ for name, code in {attempts!r}.items():
 def test_old_standard_against_pytorchs_headers(tools, pytorch_prefix):
     result = tools.cxx("#include <c10/util/C++17.h>", "-std=c++14", "-c", f"-I{pytorch_prefix / 'include'}")
     assert "-std=c++17" in first_cause(result).fix
+
+
+@pytest.mark.full
+def test_dispatch_on_type_against_pytorchs_headers(tools, pytorch_prefix):
+    source = "#include <ATen/Dispatch.h>\n#include <ATen/core/Tensor.h>\n"
+    source += 'void f(at::Tensor x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [] {}); }'
+    result = tools.cxx(source, "-std=c++17", "-fsyntax-only", f"-I{pytorch_prefix / 'include'}")
+    assert first_cause(result).id == "dispatch-on-type"
+    errors = errors_in(check_source(tools.folder, Combination.parse(pytorch="2.10")))
+    assert [finding.id for finding in errors] == ["source-dispatch-on-type"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("version", "compiles"), [("2.8", False), ("2.10", True)])
+def test_source_check_agrees_with_gcc_on_pybind11(tools, version, compiles):
+    python = tool_environment("python-3.11", ("python 3.11.*",))
+    headers = (
+        tool_environment(f"pybind11-{version}", (f"pybind11-global {version}.*",)) / "include" / "pybind11"
+    )
+    shutil.copytree(headers, tools.folder / "third_party/pybind11/include/pybind11")
+    (tools.folder / "setup.py").write_text(
+        'sources, include_dirs = ["op.cpp"], ["third_party/pybind11/include"]'
+    )
+    includes = ("-Ithird_party/pybind11/include", f"-I{python / 'include/python3.11'}")
+    result = tools.cxx("#include <pybind11/pybind11.h>", "-fsyntax-only", *includes)
+    assert (result.returncode == 0) == compiles, result.stdout
+    errors = errors_in(check_source(tools.folder, Combination.parse(python="3.11")))
+    assert [finding.id for finding in errors] == ([] if compiles else ["source-old-pybind11"])
+    causes = [finding.id for finding in explain_text(result.stdout).findings]
+    assert causes == ([] if compiles else ["pybind11-too-old"])
+
+
+@pytest.mark.parametrize(
+    ("expected", "lines"),
+    [
+        ("cmake-too-old", "cmake_minimum_required(VERSION 99.0)"),
+        ("cmake-too-new", "cmake_minimum_required(VERSION 2.8)"),
+        ("cmake-cannot-find-pytorch", "find_package(Torch REQUIRED NO_SYSTEM_ENVIRONMENT_PATH)"),
+        ("cmake-package-missing", "find_package(Absent REQUIRED)"),
+        ("submodule-missing", "file(MAKE_DIRECTORY glm)\nadd_subdirectory(glm)"),
+        (None, "find_package(Torch NO_SYSTEM_ENVIRONMENT_PATH)"),
+    ],
+)
+def test_cmake_failure(tools, expected, lines):
+    cmake = tool_environment("cmake", ("cmake 4.*", "ninja")) / "bin" / "cmake"
+    (tools.folder / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n{lines}\n"
+    )
+    result = tools.run(
+        cmake, "-B", "build", "-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={cmake.with_name('ninja')}"
+    )
+    assert (result.returncode == 0) == (expected is None), result.stdout
+    assert [finding.id for finding in explain_text(result.stdout).findings] == (
+        [expected] if expected else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("expected", "specs"),
+    [
+        ("package-not-in-channels", ["absent"]),
+        ("virtual-package-missing", ["needs-gpu"]),
+        ("solver-conflict", ["needs-old", "base=2"]),
+    ],
+)
+def test_conda_failure(tools, expected, specs):
+    packages = [
+        ("base", "1", []),
+        ("base", "2", []),
+        ("needs-old", "1", ["base 1"]),
+        ("needs-gpu", "1", ["__cuda"]),
+    ]
+    records = {
+        f"{name}-{version}-0.tar.bz2": {
+            "name": name,
+            "version": version,
+            "depends": depends,
+            "build": "0",
+            "build_number": 0,
+        }
+        for name, version, depends in packages
+    }
+    write_json(tools.folder / "ours/noarch/repodata.json", {"packages": records})
+    write_json(tools.folder / "ours/linux-64/repodata.json", {"packages": {}})
+    channel = ("--override-channels", "-c", (tools.folder / "ours").as_uri())
+    settings = {
+        "CONDA_OVERRIDE_CUDA": "",
+        "CONDA_PKGS_DIRS": str(tools.folder / "pkgs"),
+        "CONDA_NUMBER_CHANNEL_NOTICES": "0",
+    }
+    conda = build_tools() / "bin" / "conda"
+    result = tools.run(conda, "create", "--dry-run", "-p", "./env", *channel, *specs, env=settings)
+    assert first_cause(result).id == expected, result.stdout

@@ -56,7 +56,19 @@ def test_values_as_people_type_them(field, texts, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["cuda=banana", "cuda=", "cuda=11..8", "gcc=clang-15", "python=3", "pytorch=2", "architectures=fast", "platform=vax", "cxx_standard=18", "cxx11_abi=2", "pytorch_builder=me"],
+    [
+        "cuda=banana",
+        "cuda=",
+        "cuda=11..8",
+        "gcc=clang-15",
+        "python=3",
+        "pytorch=2",
+        "architectures=fast",
+        "platform=vax",
+        "cxx_standard=18",
+        "cxx11_abi=2",
+        "pytorch_builder=me",
+    ],
 )
 def test_unreadable_value_is_named(text):
     with pytest.raises(InputError, match=f"'{text.partition('=')[2]}'"):

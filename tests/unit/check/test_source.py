@@ -90,6 +90,7 @@ def test_names_file_and_line(findings_in):
         {"op.cpp": "FORMAT_CHECK(1);"},
         {"examples/old.cu": THC},
         {"setup.py": '# "-std=c++14"\nflags = ["-std=c++17"]'},
+        {"setup.py": "setup()", "CMakeLists.txt": "set(CMAKE_CXX_STANDARD 14)"},
         {PYBIND11: pybind11(13)},
         {"ops/a.py": "x = np.float32(1)  # was np.float\n"},
     ],

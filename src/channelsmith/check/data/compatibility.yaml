@@ -10,9 +10,7 @@ sources:
 
 # gcc: the oldest and the newest major version that nvcc accepts.
 cuda:
-  - {version: 9.0, gcc: [4, 6], architectures: &volta [3.0, 3.2, 3.5, 3.7, 5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0]}
-  - {version: 9.1, gcc: [4, 6], architectures: &xavier [3.0, 3.2, 3.5, 3.7, 5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0, 7.2]}
-  - {version: 9.2, gcc: [4, 7], architectures: *xavier}
+  - {version: 9.2, gcc: [4, 7], architectures: [3.0, 3.2, 3.5, 3.7, 5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0, 7.2]}
   - version: 10.0
     gcc: [4, 7]
     architectures: &turing [3.0, 3.2, 3.5, 3.7, 5.0, 5.2, 5.3, 6.0, 6.1, 6.2, 7.0, 7.2, 7.5]
@@ -58,11 +56,6 @@ cuda:
 
 # python (oldest and newest), cuda and cxx11_abi describe the makers' own binaries.
 pytorch:
-  - &cxx11 {version: 1.0, python: [2.7, 3.7], cuda: [9.0, 10.0], standard: 11, oldest_gcc: 4, cxx11_abi: 0}
-  - {<<: *cxx11, version: 1.1}
-  - {<<: *cxx11, version: 1.2, cuda: [9.2, 10.0]}
-  - {<<: *cxx11, version: 1.3, cuda: [9.2, 10.0, 10.1]}
-  - {<<: *cxx11, version: 1.4, python: [2.7, 3.8], cuda: [9.2, 10.0, 10.1]}
   - &cxx14 {version: 1.5, python: [3.5, 3.8], cuda: [9.2, 10.1, 10.2], standard: 14, oldest_gcc: 5, cxx11_abi: 0}
   - {<<: *cxx14, version: 1.6, python: [3.6, 3.8]}
   - {<<: *cxx14, version: 1.7.0, python: [3.6, 3.8], cuda: [9.2, 10.1, 10.2, 11.0]}

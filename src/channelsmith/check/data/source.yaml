@@ -2,20 +2,24 @@
 # torch_compat marks what the torch-compat package or the shared build logic repairs.
 source-thc-header:
   summary: A THC header that PyTorch has removed.
-  cause: "{where} includes {name}, which was removed in PyTorch 1.11, and this is PyTorch {pytorch}."
+  cause: "{where} includes {name}, part of the THC interface that was removed in PyTorch 1.11, and this is PyTorch {pytorch}."
   fix: Add torch-compat to the recipe's host requirements, port the THC calls to ATen and c10, or use PyTorch 1.10 or older.
   source: the include/THC folders of PyTorch's wheels
   torch_compat: true
   uses:
-    - pattern: '#[ \t]*include[ \t]*[<"](?P<name>THC/(?!THCAtomics\.cuh|THCDeviceUtils\.cuh)\w+\.(?:h|cuh|hpp))'
-      from_pytorch: 1.11
+    - {pattern: '#[ \t]*include[ \t]*[<"](?P<name>THC/THC\.h)', from_pytorch: 1.11}
+    - pattern: &rest_of_thc '#[ \t]*include[ \t]*[<"](?P<name>THC/(?!THCAtomics\.cuh|THCDeviceUtils\.cuh)\w+\.(?:h|cuh|hpp))'
+      from_pytorch: 2.0
+    # The other headers went one by one.
+    - {pattern: *rest_of_thc, from_pytorch: 1.11, certain: false}
 source-th-header:
   summary: A TH header that PyTorch has removed.
   cause: "{where} includes {name}, which PyTorch {pytorch} no longer has."
   fix: Port the TH calls to ATen, or use PyTorch 1.10 or older.
   source: the include folders of PyTorch's wheels
   uses:
-    - {pattern: '#[ \t]*include[ \t]*[<"](?P<name>TH/TH\w*\.h)', from_pytorch: 1.11}
+    - {pattern: &th '#[ \t]*include[ \t]*[<"](?P<name>TH/TH\w*\.h)', from_pytorch: 2.0}
+    - {pattern: *th, from_pytorch: 1.11, certain: false}
 source-at-check:
   summary: The AT_CHECK macro.
   cause: "{where} uses AT_CHECK, which was removed in PyTorch 1.5, and this is PyTorch {pytorch}."
@@ -27,14 +31,14 @@ source-at-check:
       from_pytorch: 1.5
       unless: 'define\s+AT_CHECK\b|-DAT_CHECK|["'']AT_CHECK["'']'
 source-dispatch-on-type:
-  summary: AT_DISPATCH on tensor.type(). A warning from PyTorch 2.6 to 2.10, since only some of those refuse it.
-  cause: "{where} passes {name} to an AT_DISPATCH macro. PyTorch refuses that from 2.11, as do some releases from 2.6 on."
+  summary: AT_DISPATCH on tensor.type(). A warning from PyTorch 2.6 to 2.9, since only some of those refuse it.
+  cause: "{where} passes {name} to an AT_DISPATCH macro. PyTorch refuses that from 2.10, as do some releases from 2.6 on."
   fix: Pass tensor.scalar_type(), or add torch-compat to the recipe's host requirements.
   source: ATen/Dispatch.h
   torch_compat: true
   uses:
     - pattern: &on_type 'AT_DISPATCH_\w+\s*\(\s*(?:[\w:]+\s*,\s*){0,3}(?P<name>[\w.\[\]]+\.type\(\))\s*,'
-      from_pytorch: 2.11
+      from_pytorch: 2.10
       unless: &has_overload 'scalar_type\s*\(\s*const [\w:]*DeprecatedTypeProperties|define\s+AT_DISPATCH'
     - {pattern: *on_type, from_pytorch: 2.6, unless: *has_overload, certain: false}
 source-old-standard:
