@@ -78,9 +78,12 @@ def read_versioned_json(path: Path, newest_format: int) -> dict[str, Any]:
         raise InputError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(data, dict) or not isinstance(data.get("format"), int):
         raise InputError(f"{path} has no 'format' number, so channelsmith did not write it")
-    if data["format"] > newest_format:
-        raise InputError(
-            f"{path} has format {data['format']}; this release reads up to {newest_format}",
-            "Upgrade channelsmith.",
-        )
+    refuse_later_format(path, data["format"], newest_format)
     return data
+
+
+def refuse_later_format(origin: Path | str, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{origin} has format {found}; this release reads up to {newest}", "Upgrade channelsmith."
+        )
