@@ -9,7 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from channelsmith.errors import InputError
-from channelsmith.files import read_text, write_text
+from channelsmith.files import read_text, refuse_later_format, write_text
 
 FORMAT = 1
 
@@ -72,11 +72,7 @@ def parse_evidence(raw: str | bytes, origin: str, sha256: str | None = None) -> 
     try:
         # Through json, which reads back the NaN that a broken op gives as its largest error.
         document = json.loads(raw)
-        if document["format"] > FORMAT:
-            raise InputError(
-                f"{origin} has format {document['format']}; this release reads up to {FORMAT}",
-                "Upgrade channelsmith.",
-            )
+        refuse_later_format(origin, document["format"], FORMAT)
         evidence = Evidence.model_validate(document)
     except ValidationError as error:
         raise InputError(f"{origin} is damaged: {error.errors()[0]['msg']}") from error

@@ -11,6 +11,7 @@ from typing import Any
 
 from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
 from channelsmith.errors import InputError
+from channelsmith.files import refuse_later_format
 
 FORMAT = 1
 _NEEDED = {"name", "version", "build", "build_number", "subdir", "depends", "sha256", "md5", "size"}
@@ -92,11 +93,7 @@ class Catalog:
     def from_bytes(cls, raw: bytes, origin: str) -> "Catalog":
         try:
             document = json.loads(raw)
-            if document["format"] > FORMAT:
-                raise InputError(
-                    f"{origin} has format {document['format']}; this release reads up to {FORMAT}",
-                    "Upgrade channelsmith.",
-                )
+            refuse_later_format(origin, document["format"], FORMAT)
             catalog = cls(
                 {path: Entry(**entry) for path, entry in document["packages"].items()},
                 [Event(**event) for event in document["log"]],

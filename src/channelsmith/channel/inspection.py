@@ -130,11 +130,16 @@ def _read_members(package: Path) -> tuple[dict[str, dict[str, Any]], dict[str, s
 
 def _read_envelope(package: Path) -> None:
     """The rest of a .conda file, so that zipfile checks its CRC too."""
-    if package.name.endswith(".conda"):
-        with zipfile.ZipFile(package) as outer:
-            if "metadata.json" in outer.namelist():
+    if not package.name.endswith(".conda"):
+        return
+    with zipfile.ZipFile(package) as outer:
+        if "metadata.json" in outer.namelist():
+            try:
                 with outer.open("metadata.json") as stream:
                     stream.read(MAX_INDEX_BYTES)
+            except (RuntimeError, ValueError) as error:
+                # A damaged header can pass for encryption, or for an unknown compression.
+                raise zipfile.BadZipFile(error) from error
 
 
 def _digest_member(package: Path, name: str, content: IO[bytes]) -> str:

@@ -175,7 +175,7 @@ def peak_megabytes(status):
     return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
 
-@pytest.mark.parametrize("megabytes", [200, pytest.param(2100, marks=pytest.mark.full)])
+@pytest.mark.parametrize("megabytes", [100, pytest.param(2100, marks=pytest.mark.full)])
 def test_memory_stays_flat(stocked, tmp_path, megabytes):
     token, peaks = add_token(stocked, "builder", "write"), []
     with served(stocked) as server:

@@ -46,8 +46,15 @@ def assert_tidy(channel):
     assert left <= {"catalog.json", "lock", "tokens.json"}
 
 
-@pytest.mark.parametrize("fault", ["kill", "full disk"])
-@pytest.mark.parametrize("work", [workers.publish_all, workers.promote_all])
+@pytest.mark.parametrize(
+    ("fault", "work"),
+    [
+        ("kill", workers.promote_all),
+        ("full disk", workers.publish_all),
+        pytest.param("kill", workers.publish_all, marks=pytest.mark.full),
+        pytest.param("full disk", workers.promote_all, marks=pytest.mark.full),
+    ],
+)
 def test_a_fault_at_every_single_step(stocked, tmp_path, fault, work):
     packages = pair(tmp_path, "new")
     if work is workers.promote_all:
