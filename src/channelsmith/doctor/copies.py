@@ -9,7 +9,9 @@ from channelsmith.check.tree import NATIVE_SUFFIXES, files_in
 from channelsmith.doctor.extensions import editable_folders, libraries_under
 from channelsmith.doctor.interpreter import Python
 from channelsmith.doctor.rules import found
+from channelsmith.errors import InputError
 from channelsmith.findings import Finding
+from channelsmith.progress import log
 
 # Names that say nothing of a project, and that other packages install by mistake.
 _COMMON_NAMES = ("test", "tests", "docs", "examples", "scripts", "tools", "utils", "benchmarks")
@@ -59,8 +61,17 @@ def checkout_findings(checkout: Path, python: Python) -> Iterator[Finding]:
             yield found("checkout-hides-installed-copy", **values)
 
 
+def _files_or_none(folder: Path) -> list[Path]:
+    try:
+        return files_in(folder)
+    except InputError as error:
+        # A data set inside the checkout must not cost the user the rest of the examination.
+        log.warning("%s, so it was not compared with the installed copy", error.message)
+        return []
+
+
 def _first_changed(edited: Path, imported: Path) -> Path | None:
-    for file in files_in(edited):
+    for file in _files_or_none(edited):
         if file.suffix != ".py" or not file.is_file():
             continue
         twin = imported / file.relative_to(edited)
@@ -78,7 +89,7 @@ def _source_newer_than(libraries: list[Path], checkout: Path) -> Path | None:
         return None
     sources = (
         file
-        for file in files_in(checkout)
+        for file in _files_or_none(checkout)
         if file.suffix in NATIVE_SUFFIXES
         and file.is_file()
         and file.relative_to(checkout).parts[0] != "build"

@@ -102,6 +102,7 @@ def test_source_check_agrees_with_nvcc_on_intrinsics(tools, call, lacks, has):
             [],
         ),
         ("warp-intrinsic-removed", kernel("*f = __shfl_down(*f, 1)"), ["-arch=sm_70"]),
+        ("nvcc-flag-missing", "void f() { auto g = [] __device__ () {}; }", []),
         ("cuda-api-removed", "texture<float, 2> image;", []),
         ("standard-include-missing", kernel("*f = FLT_MAX"), []),
         ("thrust-include-missing", "#include <thrust/pair.h>\nvoid f(int* p) { thrust::sort(p, p); }", []),

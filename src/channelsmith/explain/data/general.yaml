@@ -60,8 +60,8 @@ library-not-loadable:
   fallback: true
   signs:
     - library: '.+'
-    - line: 'DLL load failed'
-  cause: The library[[ {name}]] or one that it needs is missing, or was built for another processor.
+    - line: 'DLL load failed|Error: Could not load this library: (?P<name>\S+)'
+  cause: The library[[ {name}]] or one that it needs is missing, or was built for another PyTorch or processor.
   fix: Import torch first, and rebuild the extension on this platform. `channelsmith audit` shows what a package really holds.
 symbol-undefined:
   summary: Any other symbol is undefined.

@@ -25,7 +25,7 @@ prefix: >-
 
 noise:
   # Source that a compiler or a traceback quotes.
-  - '^\d+ +\||^-*>? ?\d+ {2,}\S|^(?:raise|except|assert|throw|return|print|if|echo)[ (]|^#\s*(?:error|define)\b|^//'
+  - '^\d+ +\||^-*>? ?\d+ {2,}\S|^(?:raise|except|assert|throw|return|print|if|echo)[ (]|^#\s*define\b|^//'
   - '^(?:AT_ERROR|AT_ASSERT\w*|TORCH_\w+|warnings\.warn)\('
   # Commands and progress.
   - '^(?:\[ *\d+(?:/\d+|%)\] (?!.*(?:error|fatal) ?:)|\++ |-- |export |In file included from |from \S+:\d+[:,])'
@@ -54,14 +54,14 @@ forms:
     - '[Cc]annot open (?:include|source) file:? ([^\s:]+\.(?:h|hpp|cuh)|[\w/]+)(?::|$)'
   undeclared:
     - 'identifier (\w+) is undefined'
-    - '([\w:]+) (?:was not declared|has not been declared|does not name a type|undeclared \(first use)'
+    - '(?<![\w:])([\w:]+) (?:was not declared|has not been declared|does not name a type|undeclared \(first use)'
     - '(?:use of undeclared identifier|unknown type name|implicit declaration of function|variable or field) (\w+)'
     - 'C\d{4}: (\w+): (?:identifier not found|undeclared identifier)'
     - 'no arguments to (\w+) that depend on a template parameter'
   module:
     - 'No module named ([\w.]+)'
   library:
-    - '([^\s/:]+\.so[\w.]*): cannot open shared object file'
+    - '(?<![^\s/:])([^\s/:]+\.so[\w.]*): cannot open shared object file'
     - 'Could not load library (lib\S+\.so[.\d]*\d)'
   linked:
     - 'cannot find -l:?([\w.+-]*\w)'

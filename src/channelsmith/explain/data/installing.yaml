@@ -17,7 +17,7 @@ package-not-in-channels:
     - {line: *unsolved, near: 'does not exist \(perhaps a typo'}
   details:
     - '(?:current channels:|ResolvePackageNotFound:) - (?P<name>\S+)'
-    - '(?P<name>[a-z][\w.-]+(?: [=<>\d]\S*)?)(?: \S+)?,? (?:which )?does not exist'
+    - '(?<![\w.-])(?P<name>[a-z][\w.-]+(?: [=<>\d]\S*)?)(?: \S+)?,? (?:which )?does not exist'
   cause: The channels have no such package[[ ({name})]] for this platform, in that version.
   fix: Check its name and version, and add the channel that has it. On a platform such as ppc64le it may have to be built first.
 solver-conflict:
@@ -94,7 +94,7 @@ wheel-for-other-platform:
   summary: A wheel is for another Python or platform.
   source: pip
   signs:
-    - line: '(?P<name>\S+\.whl) is not a supported wheel on this platform'
+    - line: '(?<!\S)(?P<name>\S+\.whl) is not a supported wheel on this platform'
   cause: The tags of {name} do not match this Python version, processor or glibc.
   fix: Choose the wheel whose tags `pip debug --verbose` lists, or build from source.
 pip-conflict:

@@ -13,7 +13,7 @@ symbol-abi-mismatch:
   summary: The extension and PyTorch use different C++ string ABIs.
   source: the loader; the linker
   signs:
-    - {symbol: &pytorch_symbol '(?:[\w ]+ for |[\w:<>*& ]+ )?(?:c10d?|at|torch|caffe2)::.*', needs: symbol_abi}
+    - {symbol: &pytorch_symbol '(?!(?:at|c10|torch)::\w+ (?!at::|c10::|torch::))(?:[\w ]+ for |[\w:<>*& ]+ )?(?:c10d?|at|torch|caffe2)::.*', needs: symbol_abi}
   cause: The extension needs {name}, whose std::string is that of _GLIBCXX_USE_CXX11_ABI={symbol_abi}. This points to a
     C++11 ABI mismatch, with a PyTorch[[ {pytorch}]] built with {other_abi}.
   fix: Rebuild the extension against the installed PyTorch with -D_GLIBCXX_USE_CXX11_ABI={other_abi}, or install its build for

@@ -206,6 +206,21 @@ dtype-not-dispatched:
     - line: 'Error: (?P<name>\S+) not implemented for (?P<dtype>Half|BFloat16|Long|Int|Double|Bool|Byte)\b'
   cause: "{name} has no kernel for {dtype} tensors."
   fix: Convert the inputs (with .float(), outside autocast), or add the type to the kernel's AT_DISPATCH macro.
+input-refused:
+  summary: An extension refuses a tensor's device or layout.
+  source: the extension's TORCH_CHECK
+  signs:
+    - line: 'RuntimeError: (?P<name>[\w.]+)(?: tensor)? (?:must|has to) be (?P<needed>a CUDA tensor|(?:a )?contiguous)'
+  cause: The extension accepts {name} only if it is {needed}.
+  fix: Pass it through .cuda().contiguous(), and keep all inputs on one device.
+cuda-library-cannot-start:
+  summary: cuBLAS or cuDNN fails to initialise.
+  source: PyTorch
+  fallback: true
+  signs:
+    - line: '(?P<name>CUBLAS|CUDNN|CUSOLVER|CUSPARSE)_STATUS_NOT_INITIALIZED'
+  cause: "{name} could not start. The GPU's memory is full, an earlier kernel failed, or the library is of another CUDA release."
+  fix: Check free memory with nvidia-smi, run with CUDA_LAUNCH_BLOCKING=1, and remove other CUDA toolkits from LD_LIBRARY_PATH.
 cudnn-mismatch:
   summary: Another cuDNN than PyTorch's is loaded.
   source: PyTorch

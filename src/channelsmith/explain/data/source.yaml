@@ -43,6 +43,7 @@ dispatch-on-type:
   source: the compiler
   signs:
     - line: 'error.*DeprecatedTypeProperties.*\bto (?:const )?(?:c10|at|torch(?:::headeronly)?)::ScalarType'
+    - line: 'error.*scalar_type\(const at::DeprecatedTypeProperties'
   cause: The source passes tensor.type() to an AT_DISPATCH macro, which releases from PyTorch 2.6 on may refuse.
   fix: Pass tensor.scalar_type() instead, add torch-compat to the recipe's host requirements, or use PyTorch 2.5 or older.
 half-atomic-missing:

@@ -77,6 +77,13 @@ nvcc-unknown-option:
     - line: 'nvcc fatal ?: Unknown option (?P<name>\S+)'
   cause: nvcc does not know the option {name}. It is meant for the host compiler, or for a newer nvcc.
   fix: Pass host flags through -Xcompiler; otherwise use a newer CUDA toolkit or remove the flag.
+nvcc-flag-missing:
+  summary: The source needs an nvcc feature that is off by default.
+  source: nvcc
+  signs:
+    - line: 'error.*(?:requires|flag|compile with) (?P<name>--expt-relaxed-constexpr|--(?:expt-)?extended-lambda)'
+  cause: The source uses a feature that nvcc allows only with {name}.
+  fix: Add {name} to the nvcc flags.
 nvcc-stray-argument:
   summary: nvcc reads a flag or part of a path as a second input file.
   source: nvcc
