@@ -1,0 +1,81 @@
+# PyPI name, normalised -> conda-forge name. A name that is not here is the same in both.
+conda:
+  blosc: python-blosc
+  build: python-build
+  dask: dask-core
+  docker: docker-py
+  duckdb: python-duckdb
+  flatbuffers: python-flatbuffers
+  graphviz: python-graphviz
+  huggingface-hub: huggingface_hub
+  igraph: python-igraph
+  importlib-resources: importlib_resources
+  jupyter-client: jupyter_client
+  jupyter-core: jupyter_core
+  kaleido: python-kaleido
+  lmdb: python-lmdb
+  matplotlib: matplotlib-base
+  ml-dtypes: ml_dtypes
+  msgpack: msgpack-python
+  mypy-extensions: mypy_extensions
+  oldest-supported-numpy: numpy
+  opencv-contrib-python: py-opencv
+  opencv-contrib-python-headless: py-opencv
+  opencv-python: py-opencv
+  opencv-python-headless: py-opencv
+  opt-einsum: opt_einsum
+  pillow-simd: pillow
+  prometheus-client: prometheus_client
+  psycopg2-binary: psycopg2
+  pyqt5: pyqt
+  ray: ray-core
+  redis: redis-py
+  ruamel-yaml: ruamel.yaml
+  setuptools-scm: setuptools_scm
+  sklearn: scikit-learn
+  tables: pytables
+  torch-geometric: pytorch_geometric
+  typing-extensions: typing_extensions
+  typing-inspect: typing_inspect
+  tzdata: python-tzdata
+  wget: python-wget
+  xxhash: python-xxhash
+
+# conda-forge numbers these differently, so their version bounds do not carry over.
+other_versions:
+  - oldest-supported-numpy
+  - opencv-contrib-python
+  - opencv-contrib-python-headless
+  - opencv-python
+  - opencv-python-headless
+  - pillow-simd
+  - sklearn
+
+# Module -> PyPI name, for what a source imports without declaring it.
+imports:
+  Cython: cython
+  PIL: pillow
+  attr: attrs
+  cv2: opencv-python
+  dateutil: python-dateutil
+  pkg_resources: setuptools
+  skimage: scikit-image
+  sklearn: scikit-learn
+  tensorboardX: tensorboardx
+  yaml: pyyaml
+
+imports_of_same_name:
+  [cffi, click, einops, filelock, fvcore, h5py, huggingface_hub, imageio, iopath, jinja2, joblib, matplotlib,
+   networkx, ninja, numba, numpy, omegaconf, opt_einsum, packaging, pandas, plyfile, psutil, pybind11,
+   pycocotools, requests, rich, safetensors, scipy, setuptools, setuptools_scm, shapely, six, sympy, tabulate,
+   termcolor, toml, tomli, torch, torch_geometric, torchvision, tqdm, transformers, trimesh, typing_extensions,
+   wheel, yacs]
+
+# Every extension's build has these already.
+supplied: [ninja, pip, setuptools, torch, wheel]
+
+# Programs, which go among the requirements of the machine that builds.
+build_tools: [cmake, patchelf]
+
+# A wheel is built against an old one of these on purpose. A stack's Python may have no such version.
+unpinned_in_build: [numpy]
