@@ -19,12 +19,12 @@ stacks:
 
   cuda130:
     platforms: [linux-64]
-    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, diffrp-nvdiffrast, torch-quiver, pytorch3d, maskrcnn-benchmark]
     evidence: ran-gpu
 
   cuda129:
     platforms: [linux-64]
-    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, pytorch3d, maskrcnn-benchmark]
+    recipes: [nvidiacub, cuda-probe, fcos, chamferdist, diffrp-nvdiffrast, torch-quiver, pytorch3d, maskrcnn-benchmark]
     evidence: ran-gpu
 
   cuda102:
