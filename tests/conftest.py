@@ -1,4 +1,5 @@
 import os
+import socket
 import subprocess
 import sys
 
@@ -26,3 +27,11 @@ def channelsmith():
         return result
 
     return run
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port of our own on which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]

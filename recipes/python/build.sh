@@ -15,7 +15,7 @@ rm -rf EXTERNALLY-MANAGED dist-packages test config-*/libpython* config-*/python
 
 # Debian keeps packages in dist-packages and under /usr; conda, in the prefix's site-packages.
 sed -i "s/prefix_scheme = 'posix_local'/prefix_scheme = 'posix_prefix'/" sysconfig.py
-sed -i "s|\([' =]\|-[IL]\)/usr\([/' ]\)|\1$PREFIX\2|g" _sysconfigdata_*.py
+sed -i --follow-symlinks "s#/usr/lib/$DEBIAN_TRIPLET#/usr/lib#g; s#/usr/\(include\|lib\)#$PREFIX/\1#g" _sysconfigdata_*.py
 cat >sitecustomize.py <<'PYTHON'
 import os
 import site

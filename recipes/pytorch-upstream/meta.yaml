@@ -16,7 +16,14 @@ source:
 build:
   number: 0
   skip: true  # [pytorch_package != "pytorch-upstream"]
+{% if pytorch_version == "1.6.0" %}
+  # It looks only in its own folder, and would then load the system's C++ library, too old for conda's packages.
+  script:
+    - {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+    - ln -s ../../../../libstdc++.so.6 ../../../../libgcc_s.so.1 "$SP_DIR/torch/lib/"
+{% else %}
   script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+{% endif %}
   binary_relocation: false
   detect_binary_files_with_prefix: false
 
@@ -24,6 +31,7 @@ requirements:
   host:
     - python
     - pip
+    - libstdcxx  # [pytorch_version == "1.6.0"]
   run:
     - python
     - {{ channel }}-stack * {{ stack }}

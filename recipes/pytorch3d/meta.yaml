@@ -47,6 +47,7 @@ requirements:
   run:
     - python
     - numpy
+    - iopath
 {% if from_wheel %}
     - {{ channel_name | default("ourchannel") }}-stack * {{ stack }}
     - {{ pytorch_package }} {{ pytorch_version }} {{ pytorch_build }}
@@ -57,7 +58,6 @@ requirements:
     - {{ torchvision_package }} {{ torchvision_version }}.*
     - fvcore
 {% else %}
-    - iopath
     - pillow  # [toolchain != "debian"]
 {% endif %}
 

@@ -72,8 +72,8 @@ def mesh_rasterising(smoke: Smoke) -> None:
     vertices = torch.cat([smoke.uniform(18, 2), smoke.uniform(18, 1, low=1, high=3)], 1)
     faces = torch.arange(18, device=smoke.device).reshape(6, 3)
 
-    # Bin size 0 is the naive kernel; any other goes through the coarse and the fine one.
-    for bin_size in (0, 8):
+    # Bin size 0 is the naive kernel; any other goes through a coarse and a fine one, which only CUDA has.
+    for bin_size in (0, 8) if smoke.on_gpu else (0,):
 
         def op(vertices: Any, bin_size: int = bin_size) -> Any:
             index, depth, weights, distance = rasterize(

@@ -14,11 +14,20 @@ source:
 build:
   number: 0
   skip: true  # [torchvision_package != "torchvision-upstream"]
+{% if torchvision_version == "0.7.0" %}
+  # Its ops ask for a system CUDA 10.2. PyTorch's wheel has that library, under a name of its own.
+  script:
+    - {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+    - patchelf --replace-needed libcudart.so.10.2 libcudart-80664282.so.10.2 "$SP_DIR/torchvision/_C.so"
+{% else %}
   script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+{% endif %}
   binary_relocation: false
   detect_binary_files_with_prefix: false
 
 requirements:
+  build:  # [torchvision_version == "0.7.0"]
+    - patchelf  # [torchvision_version == "0.7.0"]
   host:
     - python
     - pip
@@ -34,6 +43,11 @@ requirements:
 test:
   imports:
     - torchvision
+{% if torchvision_version == "0.7.0" %}
+  # The import alone passes even when the ops do not load.
+  commands:
+    - python -c "import torch, torchvision; torchvision.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5)"
+{% endif %}
 
 about:
   home: https://github.com/pytorch/vision

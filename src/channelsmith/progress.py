@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger("channelsmith")
+WORTH_TIMING_SECONDS = 2
 
 
 @contextmanager
@@ -13,4 +14,5 @@ def step(title: str) -> Iterator[None]:
     started = time.monotonic()
     log.info("%s ...", title)
     yield
-    log.info("%s: done in %.0f s", title, time.monotonic() - started)
+    if (seconds := time.monotonic() - started) >= WORTH_TIMING_SECONDS:
+        log.info("  done in %.0f s", seconds)

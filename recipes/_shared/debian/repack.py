@@ -26,6 +26,7 @@ LIBRARY_FOLDERS = [
     ROOT / "usr/lib" / TRIPLET / "openblas-pthread",
     ROOT / "usr/lib" / TRIPLET,
     ROOT / "lib" / TRIPLET,
+    ROOT / "usr/lib",
 ]
 
 

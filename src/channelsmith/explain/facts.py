@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-import pycxxfilt
-
 from channelsmith.check.conflicts import span
 from channelsmith.check.tables import tables
 from channelsmith.check.versions import Version, numbers, show
@@ -32,8 +30,11 @@ def versions_shown(values: Values) -> str:
 
 def demangled(symbol: str) -> str:
     try:
+        # It has no wheel for an old glibc, and the set-up then goes on without it.
+        import pycxxfilt
+
         return (pycxxfilt.demangle(symbol) or symbol) if symbol.startswith("_Z") else symbol
-    except ValueError:
+    except (ImportError, ValueError):
         return symbol
 
 

@@ -126,10 +126,12 @@ def _add_cross_requirements(recipe: Recipe) -> None:
 
 def _pin_requirements(recipe: Recipe) -> None:
     """Spell out what conda-build implies: variant pins on bare names, and `1.2` meaning `1.2.*`."""
+    # conda-build has versions of its own for these, which would be pins that stand nowhere in the project.
+    versions = dict.fromkeys(("numpy", "perl", "lua", "r_base"), "*") | recipe.pins
 
     def pinned(spec: str, kind: str) -> str:
         spec = " ".join(spec.split())
-        if kind in ("build", "host") and (version := recipe.pins.get(spec.replace("-", "_"))):
+        if kind in ("build", "host") and (version := versions.get(spec.replace("-", "_"))):
             spec = f"{spec} {version}"
         return f"{spec}.*" if _BARE_VERSION.fullmatch(spec) else spec
 

@@ -1,0 +1,132 @@
+"""The build logic that all extensions share, against recording compilers."""
+
+import subprocess
+
+import pytest
+from projects import recipe_module, write
+from recording import calls, recording_compiler, recording_cuda
+
+build = recipe_module("_shared/extension/build_extension.py")
+jobs = recipe_module("_shared/extension/compile_jobs.py")
+
+
+@pytest.fixture
+def cuda102(tmp_path, monkeypatch):
+    """What conda-build hands a build of the stack cuda102 on POWER."""
+    log = tmp_path / "calls"
+    recording_cuda(tmp_path / "build/pkgs/cuda-toolkit", log, "10.2")
+    (tmp_path / "host/include/nvidiacub").mkdir(parents=True)
+    variables = {
+        "PREFIX": tmp_path / "host",
+        "BUILD_PREFIX": tmp_path / "build",
+        "SRC_DIR": tmp_path / "work",
+        "CC": recording_compiler(tmp_path / "build/bin/powerpc64le-conda-linux-gnu-cc", log),
+        "CXX": recording_compiler(tmp_path / "build/bin/powerpc64le-conda-linux-gnu-c++", log),
+        "NVCC_PREPEND_FLAGS": "-ccbin=c++",
+        "CUDA_HOME": "/usr/local/cuda",
+        "pytorch_version": "1.5.0",
+        "cuda_arch_list": "6.0 7.0",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+    return tmp_path
+
+
+def environment(folder, version="10.2"):
+    return build.build_environment(folder / "scratch", build.find_cuda(version), [])
+
+
+def call(folder, program, *arguments):
+    subprocess.run([program, *arguments, "-o", folder / "out"], check=True)
+    return calls(folder / "calls")[-1]
+
+
+def test_cuda_is_forced_and_comes_from_the_stack(cuda102):
+    env = environment(cuda102)
+    assert (env["FORCE_CUDA"], env["TORCH_CUDA_ARCH_LIST"]) == ("1", "6.0 7.0")
+    assert (cuda102 / env["CUDA_HOME"] / "lib64").resolve() == cuda102 / "build/pkgs/cuda-toolkit/lib64"
+    assert env["CUB_HOME"] == str(cuda102 / "host/include/nvidiacub")
+
+
+def test_nvcc_gets_one_host_compiler_however_many_are_asked_for(cuda102):
+    env = environment(cuda102)
+    asked = [f"-ccbin={env['CC']}", "-ccbin", env["CC"], "--compiler-bindir=gcc", "-c", "knn.cu"]
+    seen = call(cuda102, f"{env['CUDA_HOME']}/bin/nvcc", *asked)
+    assert [argument for argument in seen if "ccbin" in argument or "bindir" in argument] == ["-ccbin"]
+    assert seen[seen.index("-ccbin") + 1].endswith("build/bin/powerpc64le-conda-linux-gnu-c++")
+    assert "NVCC_PREPEND_FLAGS" not in env
+
+
+@pytest.mark.parametrize(
+    ("pytorch", "asked", "given"),
+    [
+        ("1.5.0", [], "-std=c++14"),
+        ("1.5.0", ["-std=gnu++14"], "-std=c++14"),
+        ("1.5.0", ["-std=c++17", "-std=c++11"], "-std=c++14"),
+        ("2.11.0", ["-std=c++14"], "-std=c++17"),
+        ("2.11.0", ["-std=c++2a"], "-std=c++20"),
+    ],
+)
+def test_there_is_one_standard_new_enough_and_never_the_gnu_dialect_with_ieee128(
+    cuda102, monkeypatch, pytorch, asked, given
+):
+    monkeypatch.setenv("pytorch_version", pytorch)
+    env = environment(cuda102)
+    for program, file in ((f"{env['CUDA_HOME']}/bin/nvcc", "a.cu"), (env["CXX"], "a.cpp")):
+        assert [flag for flag in call(cuda102, program, *asked, "-c", file) if "-std" in flag] == [given]
+
+
+def test_a_relative_include_path_is_taken_from_the_source(cuda102):
+    assert f"-I{cuda102}/work/csrc" in call(cuda102, environment(cuda102)["CXX"], "-Icsrc", "-c", "a.cpp")
+
+
+def test_a_sites_cuda_is_used_and_from_11_no_other_cub(cuda102, monkeypatch):
+    site = recording_cuda(cuda102 / "sw/cuda", cuda102 / "calls", "11.8")
+    monkeypatch.setenv("SITE_CUDA_HOME", str(site))
+    env = environment(cuda102, "11.8")
+    assert (cuda102 / env["CUDA_HOME"] / "include").resolve() == site / "include"
+    assert "CUB_HOME" not in env
+
+
+def test_another_cuda_never_stands_in(cuda102, monkeypatch):
+    with pytest.raises(SystemExit, match=r"pins CUDA 11\.8, but .* is 10\.2"):
+        build.find_cuda("11.8")
+    monkeypatch.setenv("BUILD_PREFIX", str(cuda102 / "empty"))
+    monkeypatch.setenv("PATH", str(cuda102 / "build/pkgs/cuda-toolkit/bin"))
+    with pytest.raises(SystemExit, match="nvcc is in none of"):
+        build.find_cuda("10.2")
+
+
+def test_in_a_cross_build_system_folders_are_the_targets(cuda102, monkeypatch):
+    monkeypatch.setenv("CROSS_SYSROOT", "/sysroot")
+    own = f"-I{cuda102}/host/include"
+    asked = ["-I/usr/include/python3.11", "-isystem", "/usr/include", "-L/usr/lib", own, "-c", "a.cpp"]
+    seen = call(cuda102, environment(cuda102)["CXX"], *asked)
+    assert seen[1:6] == [
+        "-I/sysroot/usr/include/python3.11",
+        "-isystem",
+        "/sysroot/usr/include",
+        "-L/sysroot/usr/lib",
+        own,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("free_gib", "limit", "with_cuda", "expected"),
+    [
+        (500, "max", True, 32),
+        (16, "max", False, 8),
+        (16, "max", True, 4),
+        (500, 9 * 2**30, True, 2),
+        (1, "max", True, 1),
+    ],
+)
+def test_compile_jobs_follow_free_memory_and_a_batch_jobs_limit(
+    tmp_path, monkeypatch, free_gib, limit, with_cuda, expected
+):
+    write(tmp_path / "proc/meminfo", f"MemFree: 1 kB\nMemAvailable: {free_gib * 2**20} kB\n")
+    write(tmp_path / "proc/self/cgroup", "0::/slurm/job_7/step_0\n")
+    write(tmp_path / "sys/fs/cgroup/slurm/job_7/memory.max", f"{limit}\n")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(32))
+    monkeypatch.delenv("MAX_JOBS", raising=False)
+    assert jobs.compile_jobs(with_cuda, tmp_path) == expected

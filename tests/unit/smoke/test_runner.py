@@ -1,0 +1,127 @@
+"""The runner and the bundle's rules, on a package that needs no PyTorch."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import sys
+
+import pytest
+from packages import make_package
+from projects import small_project, write
+
+from channelsmith.channel.publish import publish
+from channelsmith.files import sha256_of
+from channelsmith.project import load_project
+from channelsmith.smoke.payload.session import is_failure, run_packages, summary
+from channelsmith.smoke.subjects import PAYLOAD, RUNNER_FILES
+
+MODULE = "lib/python3.11/site-packages/ops.py"
+CODE = "def double(x):\n    return 2 * x\n"
+GOOD = "smoke.compare('double', [smoke.load('ops').double(2.0)], [4.0])"
+
+
+def run(tmp_path, body=GOOD, devices="'cpu'", device="cpu", code=CODE, sha256="0" * 64, **claims):
+    write(tmp_path / "prefix" / MODULE, code)
+    write(
+        tmp_path / "run/checks/ops/smoke.py",
+        f"from smokekit import check\n@check({devices})\ndef op(smoke): {body}",
+    )
+    for name in RUNNER_FILES:
+        shutil.copy(PAYLOAD / name, tmp_path / "run")
+    package = {
+        **{"name": "ops", "recipe": "ops", "file": "ops-1-0.conda", "sha256": sha256, "smoke_digest": ""},
+        "arch": claims.pop("arch", platform.machine()),
+        "claims": {"python": None, "pytorch": None, **claims},
+        "files": {MODULE: hashlib.sha256(CODE.encode()).hexdigest()},
+    }
+    setting = {"prefix": str(tmp_path / "prefix"), "device": device, "runtime": "site", "launcher": []}
+    env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    return run_packages(tmp_path / "run", [package], [sys.executable], env, **setting)
+
+
+def test_a_right_op_passes(tmp_path):
+    assert summary(run(tmp_path)) == [
+        "passed  ops-1-0.conda on the CPU: 1 comparisons, largest error 0.0e+00"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"body": GOOD.replace("4.0", "4.1")}, "error 2.4e-02, over 1e-05"),
+        ({"body": GOOD.replace("2.0", "float('nan')")}, "NaN"),
+        ({"body": GOOD.replace("[4.0]", "[4.0, 4.0]")}, "shape"),
+        ({"body": "smoke.load('ops')"}, "compared nothing"),
+        ({"body": "smoke.compare('one', 1, 1)"}, "used no compiled file"),
+        ({"body": "smoke.load('json')"}, "not a file of the package"),
+        ({"code": CODE + "# edited\n"}, "differs from the package's own"),
+        ({"body": "import os; os.abort()"}, "exit status -6"),
+        ({"body": "raise SystemExit(0)"}, "exit status 0"),
+        ({"devices": "'gpu'", "device": "gpu"}, "no working NVIDIA GPU"),
+        ({"python": "3.6"}, "built for Python 3.6"),
+        ({"arch": "s390x"}, "built for s390x"),
+    ],
+)
+def test_anything_else_fails_and_says_why(tmp_path, options, reason):
+    result = run(tmp_path, **options)
+    assert is_failure(result["packages"][0])
+    assert reason in "\n".join(summary(result))
+
+
+@pytest.mark.parametrize(
+    ("claims", "reason"),
+    [
+        ({"pytorch": "2.10.0"}, "PyTorch 2.10.0, but this machine has 2.11.0+cu130"),
+        ({"cuda": "12.9"}, "CUDA 12.9, but this machine has 13.0"),
+        ({"cxx11_abi": False}, "ABI 0, but this machine has 1"),
+    ],
+)
+def test_another_pytorch_is_refused_before_anything_is_loaded(tmp_path, claims, reason):
+    write(
+        tmp_path / "run/torch.py",
+        "__version__ = '2.11.0+cu130'\nclass version: cuda = '13.0'\nclass _C: _GLIBCXX_USE_CXX11_ABI = True\n",
+    )
+    (outcome,) = run(tmp_path, **{"pytorch": "2.11.0", "cuda": "13.0", "cxx11_abi": True, **claims})[
+        "packages"
+    ]
+    assert len(outcome["refused"]) == 1 and reason in outcome["refused"][0]
+
+
+@pytest.fixture
+def published(tmp_path):
+    project = load_project(small_project(tmp_path / "project"))
+    package = make_package(tmp_path, "ops", "1")
+    publish([package], project.channel, "staging")
+    return project, sha256_of(package)
+
+
+def record(channelsmith, project, result, expect):
+    file = write(project.root / "result.json", json.dumps(result))
+    return channelsmith("-C", project.root, "smoke", "--record", file, expect=expect)
+
+
+def test_a_result_becomes_evidence_and_a_later_failure_takes_it_away(channelsmith, tmp_path, published):
+    project, sha256 = published
+    record(channelsmith, project, run(tmp_path, sha256=sha256), 0)
+    evidence = project.evidence.get(sha256)
+    assert (evidence.level, evidence.proofs[0].runtime) == ("ran-cpu", "site")
+    record(channelsmith, project, run(tmp_path, GOOD.replace("4.0", "5.0"), sha256=sha256), 1)
+    assert project.evidence.level(sha256) == "built"
+
+
+def test_what_proves_nothing_leaves_no_evidence(channelsmith, tmp_path, published):
+    project, sha256 = published
+    passed = run(tmp_path, sha256=sha256)
+    doctored = json.loads(json.dumps(passed).replace('"max_error": 0.0', '"max_error": 1.0'))
+    for result, status, message in [
+        (run(tmp_path), 1, "no package of this project"),
+        (run(tmp_path, devices="'gpu'", sha256=sha256), 1, "no check was run"),
+        (passed | {"device": "gpu"}, 2, "names no GPU"),
+        (passed | {"format": 2}, 2, "Upgrade channelsmith"),
+        (doctored, 2, "its error says otherwise"),
+        ({"format": 1}, 2, "not a smoke result"),
+    ]:
+        assert message in record(channelsmith, project, result, status).stderr
+    assert project.evidence.get(sha256) is None

@@ -1,0 +1,1 @@
+__global__ void halve(float* areas) { areas[threadIdx.x] /= 2; }
