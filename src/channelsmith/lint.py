@@ -63,7 +63,7 @@ def _our_findings(project: Project, name: str, jobs: Sequence[Job]) -> Iterator[
                 yield Finding(
                     "lint-moving-source",
                     "error",
-                    f"{name}: git_rev '{source.revision}' is a branch, and a job is not rebuilt when that moves",
+                    f"{name}: git_rev '{source.revision}' is a branch, and its moving rebuilds nothing",
                     "Pin a tag or a commit.",
                 )
 

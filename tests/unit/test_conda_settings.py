@@ -46,5 +46,6 @@ def test_our_conda_gets_the_users_network_settings_and_nothing_else(home, monkey
 def test_a_program_may_exit_right_after_a_solve(tmp_path):
     index = {"name": "a", "version": "1", "build": "0", "build_number": 0, "subdir": "noarch"}
     write_index(tmp_path, [], [Record("", "noarch", "a-1-0.conda", index)])
-    code = f"from channelsmith.conda.solver import *; Solver().solve(['a'], [{str(tmp_path)!r}], 'linux-64', {{}})"
+    code = "from channelsmith.conda.solver import *\n"
+    code += f"Solver().solve(['a'], [{str(tmp_path)!r}], 'linux-64', {{}})"
     assert [subprocess.run([sys.executable, "-c", code]).returncode for _ in range(5)] == [0] * 5

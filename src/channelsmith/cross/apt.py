@@ -84,7 +84,7 @@ class Apt:
             )
         if result.returncode:
             raise ChannelsmithError(
-                f"apt-get {arguments[0]} failed for Debian's {arch} packages:\n{result.stderr.strip()[-1500:]}",
+                f"apt-get {arguments[0]} failed for Debian on {arch}:\n{result.stderr.strip()[-1500:]}",
                 f"{MIRROR_VARIABLE} chooses another mirror, and {KEYRING_VARIABLE} another keyring.",
             )
         return result.stdout
@@ -93,8 +93,8 @@ class Apt:
         keyring = Path(os.environ.get(KEYRING_VARIABLE, USUAL_KEYRING))
         if not (shutil.which("apt-get") and keyring.is_file()):
             raise ChannelsmithError(
-                f"a cross-build takes its tools from Debian, which needs apt-get and the keyring {keyring}",
-                f"Use Debian 12 or later; on Ubuntu, install debian-archive-keyring and set {MIRROR_VARIABLE}.",
+                f"a cross-build takes its tools from Debian, which needs apt-get and {keyring}",
+                f"Use Debian 12; on Ubuntu, install debian-archive-keyring and set {MIRROR_VARIABLE}.",
             )
         settings = debian_settings()
         source = f"deb [signed-by={keyring}] {_mirror()} {settings['suite']} {settings['components']}\n"
@@ -145,7 +145,7 @@ class Apt:
             if gone := [package.file for package in wanted if package.sha256 not in signed]:
                 raise ChannelsmithError(
                     f"Debian's signed index does not list the locked file {gone[0]} with its checksum",
-                    "Debian drops files that it has replaced. Run 'channelsmith lock --update' for this stack.",
+                    "Debian drops files that it has replaced. Run 'channelsmith lock --update'.",
                 )
             with tempfile.TemporaryDirectory(dir=cache_dir("debian")) as scratch:
                 self._run(arch, "download", *names, cwd=Path(scratch))

@@ -55,7 +55,7 @@ def _compilers(roots: Mapping[str, Path], target: Platform, gcc: str) -> dict[st
 
 
 def _cuda_home(root: Path, target: Platform) -> str:
-    """Debian's nvcc.profile names system folders; this one names the unpacked ones, and the target's libraries."""
+    """Debian's nvcc.profile names system folders; this one, the unpacked ones and the target's libraries."""
     usr = root / "usr"
     home = usr / "lib" / "nvidia-cuda-toolkit"
     profile = {

@@ -57,7 +57,7 @@ def requests_of(project: Project, job: Job) -> dict[str, Request]:
         channels = project.dependency_channels(job.label)
         return Request(platform, _solvable(specs), ours, channels, virtual_packages(job))
 
-    python = [f"python {recipe.pins['python']}.*"] if claims_python(job) else []
+    python = [f"python {recipe.pins['python']}.*"] if _runs_on_stacks_python(job) else []
     return {
         "build": request(host_platform().subdir, recipe.requirements("build"), "build"),
         "host": request(target, recipe.requirements("host"), "host"),
@@ -67,7 +67,12 @@ def requests_of(project: Project, job: Job) -> dict[str, Request]:
     }
 
 
-def claims_python(job: Job) -> bool:
+def engine_environments(job: Job) -> list[str]:
+    """Those that the build itself makes, and that are therefore locked."""
+    return ["build", "host", *(["test"] if job.tested_by_engine else [])]
+
+
+def _runs_on_stacks_python(job: Job) -> bool:
     """conda-build ties a bare `python` at run time to the one that the package was built with."""
     return (
         "python" in job.recipe.requirements("run") and "python" in job.recipe.pins and not job.recipe.noarch

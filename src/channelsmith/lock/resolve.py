@@ -10,7 +10,7 @@ from channelsmith.conda.solver import Solver, UnsolvableError, write_index
 from channelsmith.cross.parts import parts_of
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError
-from channelsmith.lock.request import Request, requests_of
+from channelsmith.lock.request import Request, engine_environments, requests_of
 from channelsmith.lock.store import Lock, LockStore
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.recipe import spec_name
@@ -85,7 +85,7 @@ def _solve_job(
                 missing += absent
             else:
                 conflicts.append(f"the {kind} requirements of {job} conflict:\n{_head(error.message)}")
-    needed = [kind for kind in requests if kind != "test" or job.tested_by_engine]
+    needed = engine_environments(job)
     if all(kind in solved for kind in needed):
         if missing or conflicts:
             reason = conflicts[0] if conflicts else f"no channel serves {', '.join(missing)}"

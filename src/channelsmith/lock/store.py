@@ -8,7 +8,7 @@ from pathlib import Path
 from channelsmith.conda.record import Record
 from channelsmith.errors import InputError
 from channelsmith.files import read_versioned_json, write_text
-from channelsmith.lock.request import Request, requests_of
+from channelsmith.lock.request import Request, engine_environments, requests_of
 from channelsmith.plan.jobs import Job
 from channelsmith.project import Project
 
@@ -59,7 +59,7 @@ class LockStore:
     def fitting(self, job: Job) -> Lock | None:
         """The job's lock, if it was made for the requirements that the job has now."""
         requests = requests_of(self._project, job)
-        if not any(request.specs for request in requests.values()):
+        if not any(requests[kind].specs for kind in engine_environments(job)):
             return Lock({})
         fingerprint, lock = self.stored(job)
         return lock if fingerprint == _fingerprint(requests) else None

@@ -101,12 +101,14 @@ def test_an_op_broken_on_purpose_fails_its_smoke_test_and_reaches_no_user(
     [
         (
             "pytorch3d",
-            "from pytorch3d import _C; x, y, _ = 2 * torch.eye(3)[:, None]; print(_C.parallelogram_areas(x, y).item())",
+            "from pytorch3d import _C; x, y, _ = 2 * torch.eye(3)[:, None]\n"
+            "print(_C.parallelogram_areas(x, y).item())",
             "4.0",
         ),
         (
             "maskrcnn-benchmark",
-            "from maskrcnn_benchmark.layers import *; print(first_score(torch.ones(1).half()), ON_PYTHON_3, ANCHORS)",
+            "from maskrcnn_benchmark.layers import *\n"
+            "print(first_score(torch.ones(1).half()), ON_PYTHON_3, ANCHORS)",
             "1.0 True [1. 2.]",
         ),
     ],

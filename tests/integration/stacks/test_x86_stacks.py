@@ -1,4 +1,4 @@
-"""The stock stacks, built for real in the checkout's own channel, so that only what changed is built again."""
+"""The stock stacks, built for real in the checkout's own channel, where only what changed is rebuilt."""
 
 import json
 import subprocess

@@ -81,7 +81,8 @@ def test_anything_else_fails_and_says_why(tmp_path, options, reason):
 def test_another_pytorch_is_refused_before_anything_is_loaded(tmp_path, claims, reason):
     write(
         tmp_path / "run/torch.py",
-        "__version__ = '2.11.0+cu130'\nclass version: cuda = '13.0'\nclass _C: _GLIBCXX_USE_CXX11_ABI = True\n",
+        "__version__ = '2.11.0+cu130'\nclass version: cuda = '13.0'\n"
+        "class _C: _GLIBCXX_USE_CXX11_ABI = True\n",
     )
     (outcome,) = run(tmp_path, **{"pytorch": "2.11.0", "cuda": "13.0", "cxx11_abi": True, **claims})[
         "packages"

@@ -1,4 +1,4 @@
-"""Has the habits of PyTorch3D's: a recursive search, a fixed -std, FORCE_CUDA, CUB_HOME, and -ccbin from CC."""
+"""Has PyTorch3D's habits: a recursive search, a fixed -std, FORCE_CUDA, CUB_HOME, and -ccbin from CC."""
 
 import os
 from pathlib import Path
