@@ -58,7 +58,8 @@ def _licence_files(files: SourceFiles, declared: Declared) -> list[str]:
 def read_terms(files: SourceFiles, declared: Declared, notes: list[str]) -> Terms:
     held = _licence_files(files, declared)
     texts = [_by_text(files.text(name)) for name in held if not name.lower().startswith("notice")]
-    written = list(dict.fromkeys(filter(None, texts)))
+    # A text that is no known licence outweighs a familiar name in the metadata.
+    written = list(dict.fromkeys(filter(None, texts))) or [OWN_TERMS] * bool(texts)
     classified = [
         each.rpartition("::")[2] for each in declared.classifiers or () if each.startswith("License")
     ]
