@@ -20,6 +20,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from channelsmith.channel.publish import publish
 from channelsmith.channel.tokens import add_token
 from channelsmith.conda.tools import build_tools
@@ -116,22 +118,22 @@ def measure_index(scratch: Path, repeats: int) -> dict[str, Any]:
     }
 
 
-def load(url: str, script: Path) -> dict[str, Any]:
+def load(url: str, script: Path, server_pid: int) -> dict[str, Any]:
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{LOAD_SECONDS}s", "-s", str(script)]
     # wrk's default would count every download that takes over 2 s as an error.
-    command = [
-        "wrk",
-        "-t1",
-        f"-c{CONNECTIONS}",
-        f"-d{LOAD_SECONDS}s",
-        "--timeout",
-        "120s",
-        "-s",
-        str(script),
-        url,
-    ]
+    command += ["--timeout", "120s", url]
+    server = psutil.Process(server_pid)
+    cpu_before = sum(server.cpu_times()[:2])
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    cpu_seconds = sum(server.cpu_times()[:2]) - cpu_before
     size, microseconds, downloads, errors = map(int, re.findall(r"\d+", output.partition("RESULT")[2]))
-    return {"rate": round(size / microseconds), "downloads": downloads, "errors": errors}
+    return {
+        "rate": round(size / microseconds),
+        "downloads": downloads,
+        "errors": errors,
+        # Other work on the machine sways this far less than it does the rate.
+        "cpu": round(cpu_seconds / max(size, 1) * 1e9, 3),
+    }
 
 
 def measure_serving(scratch: Path, repeats: int) -> dict[str, Any]:
@@ -142,17 +144,19 @@ def measure_serving(scratch: Path, repeats: int) -> dict[str, Any]:
     token = add_token(channel, "benchmark", "read")
     script.write_text(WRK_REPORT)
     static = f'sendfile on; tcp_nopush on; server {{ listen 127.0.0.1:{port}; root "{channel}"; }}'
-    with served(channel) as server, nginx_running(scratch / "nginx", static, port):
+    with served(channel) as server, nginx_running(scratch / "nginx", static, port) as nginx:
         runs = interleaved(
             repeats,
             {
-                "channelsmith": lambda _: load(f"{server.base}/t/{token}/{channel.name}/{path}", script),
-                "nginx": lambda _: load(f"http://127.0.0.1:{port}/{path}", script),
+                "channelsmith": lambda _: load(
+                    f"{server.base}/t/{token}/{channel.name}/{path}", script, server.process.pid
+                ),
+                "nginx": lambda _: load(f"http://127.0.0.1:{port}/{path}", script, nginx.pid),
             },
         )
-    rates, downloads, errors = (
+    rates, downloads, errors, cpu = (
         {name: [run[key] for run in results] for name, results in runs.items()}
-        for key in ("rate", "downloads", "errors")
+        for key in ("rate", "downloads", "errors", "cpu")
     )
     ratio = statistics.median(rates["channelsmith"]) / statistics.median(rates["nginx"])
     return {
@@ -161,6 +165,7 @@ def measure_serving(scratch: Path, repeats: int) -> dict[str, Any]:
         "runs": rates,
         "downloads": downloads,
         "errors": errors,
+        "server_cpu_seconds_per_gb": cpu,
         "ratio": round(ratio, 3),
         "target": f"at least {SERVE_TARGET}, with no error",
         "met": ratio >= SERVE_TARGET and not any(errors["channelsmith"]) and all(downloads["channelsmith"]),

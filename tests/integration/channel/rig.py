@@ -95,7 +95,7 @@ def nginx_running(folder, http_block, port):
     with running(command, folder / "error.log") as process:
         wait_until(lambda: process.poll() is not None or is_listening(port), "nginx")
         assert process.poll() is None, (folder / "error.log").read_text()
-        yield
+        yield process
 
 
 def make_certificate(folder):
