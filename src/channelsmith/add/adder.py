@@ -57,7 +57,7 @@ def add_recipe(
                 f"the project lies inside the source {origin.folder}, which every build would change",
                 "Keep the project in a folder beside it.",
             )
-        extension = read_extension(origin.folder, name, version, notes)
+        extension = read_extension(origin.folder, name, version, project.recipe_names(), notes)
         folder = _free_folder(project, extension.name)
         choice = choose_stacks(project, extension, origin.folder, stacks, notes)
     mapper = Mapper(project, choice.targets, Solver(offline=offline), notes)

@@ -1,5 +1,6 @@
 """All that `add` learns from a source."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +11,11 @@ from packaging.version import InvalidVersion, Version
 
 from channelsmith.add.licence import Terms, read_terms
 from channelsmith.add.metadata import Declared, read_declared, version_in
-from channelsmith.add.modules import foreign, imports_on_load, sure_imports, top_modules
+from channelsmith.add.modules import top_modules
 from channelsmith.add.native import Native, read_native
-from channelsmith.add.requirements import parse_requirements
+from channelsmith.add.needs import Needs
 from channelsmith.add.script import Script
 from channelsmith.add.source_files import SourceFiles, parse_python
-from channelsmith.add.tables import names
 from channelsmith.errors import ChannelsmithError, InputError
 
 MAX_NAME_LENGTH = 100
@@ -37,7 +37,9 @@ class Extension:
     run_requirements: list[Requirement]
 
 
-def read_extension(folder: Path, name: str | None, version: str | None, notes: list[str]) -> Extension:
+def read_extension(
+    folder: Path, name: str | None, version: str | None, recipes: Collection[str], notes: list[str]
+) -> Extension:
     """`name` and `version` replace the source's own. What the user should know is added to `notes`."""
     files = SourceFiles(folder)
     if not any(map(files.find, ("setup.py", "pyproject.toml", "setup.cfg"))):
@@ -51,26 +53,8 @@ def read_extension(folder: Path, name: str | None, version: str | None, notes: l
     name = _checked_name(name or declared.name)
     modules = top_modules(files, declared, name)
     native = _checked_native(files, script, declared, notes)
-
-    build = parse_requirements(declared.build_requirements, notes)
-    beside_setup = {path.stem for path in files.folder.iterdir()} | set(modules)
-    imported = foreign((dotted for _, dotted in sure_imports(script, in_functions=True)), beside_setup)
-    build += _undeclared([*imported, *["Cython"] * native.has_cython], build, "setup.py", notes)
-    run = parse_requirements(declared.requirements or (), notes)
-    if declared.has_hidden_requirements:
-        notes.append("the source computes its requirements; compare the recipe's run requirements with them")
-    loaded = foreign(imports_on_load(files, modules), native.own_names)
-    undeclared = _undeclared(loaded, run, "the package", notes)
-    if any(
-        module in modules
-        for _, dotted in sure_imports(script, in_functions=True)
-        for module in [dotted.partition(".")[0]]
-    ):
-        # setup.py imports the package, so the build needs all that the package loads.
-        build += [
-            each for each in (*run, *undeclared) if each.name.lower() not in {b.name.lower() for b in build}
-        ]
-
+    needs = Needs(files, script, declared, modules, native, recipes, notes)
+    to_run = needs.to_run()
     guesses = [str(path.with_name(each)) for path in modules.values() for each in _VERSION_MODULES]
     version_files = [*declared.version_files, *guesses, "version.txt", "VERSION"]
     return Extension(
@@ -82,8 +66,8 @@ def read_extension(folder: Path, name: str | None, version: str | None, notes: l
         native=native,
         python=_python_bounds(declared, notes),
         modules=list(dict.fromkeys([*modules, *native.modules])),
-        build_requirements=build,
-        run_requirements=[*run, *undeclared],
+        build_requirements=needs.to_build(to_run),
+        run_requirements=to_run,
     )
 
 
@@ -127,6 +111,8 @@ def _checked_native(files: SourceFiles, script: Script, declared: Declared, note
             f"the source is compiled by {declared.backend!r}, and add knows only setuptools",
             "Write this recipe by hand, with a build script of its own.",
         )
+    if "--undefine" in (native.cpu_preparation or ()):
+        notes.append("setup.py builds only with CUDA; CPU builds leave the kernels out, and may lack ops")
     if native.compiles_at_first_use:
         notes.append("the package can compile code at first use, which needs a compiler on the node")
     return native
@@ -138,26 +124,3 @@ def _python_bounds(declared: Declared, notes: list[str]) -> SpecifierSet:
     except InvalidSpecifier:
         notes.append(f"the Python bound {str(declared.python)[:60]!r} is not valid, and was passed over")
         return SpecifierSet()
-
-
-def _undeclared(
-    modules: list[str], declared: list[Requirement], importer: str, notes: list[str]
-) -> list[Requirement]:
-    """Requirements for the modules that are imported, but that nothing declared supplies."""
-    table = names()
-
-    def conda_name(name: str) -> str:
-        return table.conda.get(canonicalize_name(name), canonicalize_name(name))
-
-    supplied = {conda_name(each.name) for each in declared}
-    found = []
-    for module in modules:
-        project = table.imports.get(module, module)
-        if conda_name(project) in supplied:
-            continue
-        supplied.add(conda_name(project))
-        if module in table.imports or module in table.imports_of_same_name:
-            found.append(Requirement(project))
-        else:
-            notes.append(f"{importer} imports {module}, which no requirement is known to supply")
-    return found

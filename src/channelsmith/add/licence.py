@@ -57,7 +57,9 @@ def _licence_files(files: SourceFiles, declared: Declared) -> list[str]:
 
 def read_terms(files: SourceFiles, declared: Declared, notes: list[str]) -> Terms:
     held = _licence_files(files, declared)
-    texts = [_by_text(files.text(name)) for name in held if not name.lower().startswith("notice")]
+    texts = [
+        _by_text(files.text(name)) for name in held if not name.lower().startswith(("notice", "authors"))
+    ]
     # A text that is no known licence outweighs a familiar name in the metadata.
     written = list(dict.fromkeys(filter(None, texts))) or [OWN_TERMS] * bool(texts)
     classified = [

@@ -17,7 +17,7 @@ NAMELESS = setup_py(identity="")
 def read(tmp_path):
     def run(files=None, name=None, version=None):
         run.notes = []
-        return read_extension(make_source(tmp_path / "source", files), name, version, run.notes)
+        return read_extension(make_source(tmp_path / "source", files), name, version, ["our-own"], run.notes)
 
     return run
 
@@ -116,12 +116,12 @@ def test_what_the_package_loads_is_required_even_if_undeclared(read):
     extension = read(
         {
             "ops/__init__.py": "from .a import f\ntry:\n  import h5py\nexcept ImportError:\n  pass",
-            "ops/a.py": "import json, cv2, stranger\nfrom ops.b import g\ndef f():\n  import pandas",
+            "ops/a.py": "import json, cv2, our_own, stranger\nfrom ops.b import g\ndef f():\n  import pandas",
             "ops/b.py": "from PIL import Image\nfrom . import a",
             "ops/never_loaded.py": "import numba",
         }
     )
-    assert {each.name for each in extension.run_requirements} == {"opencv-python", "pillow"}
+    assert {each.name for each in extension.run_requirements} == {"opencv-python", "our_own", "pillow"}
     assert read.notes == ["the package imports stranger, which no requirement is known to supply"]
 
 

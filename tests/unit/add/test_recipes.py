@@ -189,6 +189,11 @@ def test_what_the_build_itself_needs(add, rendered):
     assert "SETUPTOOLS_SCM_PRETEND_VERSION" in script_of(rendered())
 
 
+def test_a_setup_script_that_imports_the_package_is_given_what_that_loads(add, rendered):
+    add({"setup.py": setup_py(before="import ops"), "ops/__init__.py": "import torch, yaml"})
+    assert rendered().requirements("host")[2:] == ["pyyaml"]
+
+
 def test_plain_python_needs_no_compiler_and_no_pytorch(add, rendered):
     add({"setup.py": "import setuptools\nsetuptools.setup(name='ops', version='1')", "ops/__init__.py": ""})
     assert not rendered().compiles
