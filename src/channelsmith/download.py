@@ -1,6 +1,7 @@
 """Downloads that fail fast and are checked before they are kept."""
 
 import shutil
+import ssl
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -23,6 +24,11 @@ class UnreachableError(ChannelsmithError):
     def __init__(self, url: str, reason: str, *, absent: bool = False) -> None:
         super().__init__(f"cannot fetch {url}: {reason}")
         self.absent = absent
+
+
+def system_certificates() -> str | bool:
+    """A site's own CA is in the system's store or in SSL_CERT_FILE, and requests reads neither."""
+    return ssl.get_default_verify_paths().cafile or True
 
 
 def local_path(url: str) -> Path | None:

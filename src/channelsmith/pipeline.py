@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from channelsmith.audit import Claims, audit_package
-from channelsmith.build.builder import stop_on_errors
 from channelsmith.channel.index import published_records
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
 from channelsmith.errors import ChannelsmithError
 from channelsmith.evidence import Level, Proof, meets
-from channelsmith.findings import errors_in
+from channelsmith.findings import errors_in, stop_on_errors
 from channelsmith.plan.inputs import Planner, claims_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
@@ -87,8 +86,6 @@ class Pipeline:
         proof = Proof(level="audited", passed=not errors_in(report.findings), details=details)
         self._project.evidence.add(build.sha256, build.file, proof)
         stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
-        for finding in report.findings:
-            log.warning("[%s] %s", finding.id, finding.cause)
 
     def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> list[dict[str, Any]]:
         """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
@@ -128,7 +125,11 @@ class Pipeline:
 
     def promote(self) -> Delivery:
         policy, delivery = Policy(self._project), Delivery()
+        staged = {record.sha256 for record in published_records(self._project.channel, STAGING)}
         for job, build in self._builds.items():
+            if build.sha256 not in staged:
+                log.warning("%s is yanked, and stays so", build.file)
+                continue
             required = policy.required_evidence(job.recipe.name, job.label)
             lacking = [
                 delivery.waiting[other] for other in job.installed_with("run") if other in delivery.waiting
@@ -155,4 +156,7 @@ class Pipeline:
         if not names or not names <= ours:
             return None
         with step(f"Running '{' '.join(user_command(self._project))}' in an empty environment"):
-            return self._note(accept(self._project, self.subjects, channel))
+            result = accept(self._project, channel)
+        if result:
+            record_result(self._project, result)
+        return result

@@ -45,3 +45,7 @@ def test_an_oversized_file_is_refused(tmp_path):
     (tmp_path / "f").write_bytes(b"#" * (2**20 + 1))
     with pytest.raises(InputError, match="limit of 1 MiB"):
         Document.read(tmp_path / "f")
+
+
+def test_no_break_spaces_from_a_web_page_are_spaces():
+    assert Document("a:\n\xa0\xa0b:\xa0c\n", "f").data == {"a": {"b": "c"}}

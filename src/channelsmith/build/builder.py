@@ -26,7 +26,7 @@ from channelsmith.cross.parts import parts_of
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.files import sha256_of
-from channelsmith.findings import Finding, errors_in
+from channelsmith.findings import stop_on_errors
 from channelsmith.lock.resolve import lock_jobs
 from channelsmith.plan.inputs import Planner, claims_of, key_of, recipe_files, shared_files
 from channelsmith.plan.jobs import Job, with_prerequisites
@@ -46,12 +46,6 @@ class Outcome:
     job: Job
     built: bool
     package: Path
-
-
-def stop_on_errors(findings: Sequence[Finding], what: str) -> None:
-    if errors := errors_in(findings):
-        lines = [f"[{finding.id}] {finding.cause}\n  fix: {finding.fix}" for finding in errors]
-        raise ChannelsmithError("\n".join([f"{what}:", *lines]))
 
 
 class Builder:

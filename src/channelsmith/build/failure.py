@@ -4,11 +4,11 @@ from pathlib import Path
 
 from channelsmith.errors import ChannelsmithError
 from channelsmith.explain import explain_log
+from channelsmith.findings import described
 from channelsmith.process import last_lines
 
 
 def failure(what: str, log_file: Path) -> ChannelsmithError:
     explanation = explain_log(log_file)
-    lines = [f"[{finding.id}] {finding.cause}\n  fix: {finding.fix}" for finding in explanation.findings]
-    shown = "\n".join(lines) or explanation.first_error or last_lines(log_file)
+    shown = "\n".join(map(described, explanation.findings)) or explanation.first_error or last_lines(log_file)
     return ChannelsmithError(f"{what} failed:\n{shown}", f"The whole log is {log_file}")

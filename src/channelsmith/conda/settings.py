@@ -8,6 +8,7 @@ from typing import Any
 import rattler
 import requests
 
+from channelsmith.download import system_certificates
 from channelsmith.errors import InputError
 from channelsmith.yamlio import Document
 
@@ -33,6 +34,12 @@ def _condarc_files() -> list[Path]:
     if chosen := os.environ.get("CONDARC"):
         files.append(Path(chosen))
     return [path for path in files if os.access(path, os.R_OK) and path.is_file()]
+
+
+def _verification(setting: str) -> bool | str:
+    if setting.lower() in ("", "true", "yes", "truststore"):
+        return system_certificates()
+    return setting.lower() not in ("false", "no") and str(Path(setting).expanduser())
 
 
 @dataclass(frozen=True)
@@ -65,13 +72,11 @@ class CondaSettings:
         for entry in merged.get("channels") or ():
             if isinstance(entry, str) and "://" in entry:
                 urls.setdefault(entry.rstrip("/").rpartition("/")[2], entry)
-        verify = merged["ssl_verify"]
-        is_path = verify.lower() not in ("", "true", "yes", "false", "no", "truststore")
         return cls(
             channel_alias=merged["channel_alias"],
             channel_urls={name: os.path.expandvars(url) for name, url in urls.items()},
             proxies=table("proxy_servers"),
-            ssl_verify=str(Path(verify).expanduser()) if is_path else verify.lower() not in ("false", "no"),
+            ssl_verify=_verification(merged["ssl_verify"]),
         )
 
     def channel_url(self, channel: str) -> str:

@@ -1,6 +1,6 @@
 """Adding a platform to channel.yaml, keeping the file's comments and layout."""
 
-from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -15,7 +15,7 @@ from channelsmith.yamlio import Document
 
 def _with_item(text: str, path: tuple[str, ...], item: str) -> str:
     """`text` with `item` added to the list at `path`, which is made if it is missing."""
-    node = yaml.compose(text, Loader=yaml.BaseLoader)
+    node: Any = yaml.compose(text, Loader=yaml.BaseLoader)
     for depth, key in enumerate(path):
         found = next((value for name, value in node.value if name.value == key), None)
         if found is None or found.value in ("", []):
@@ -59,7 +59,7 @@ def _additions(project: Project, platform: Platform) -> list[tuple[tuple[str, ..
 
 def add_platform(project: Project, platform: Platform) -> list[str]:
     """What changed, in words; nothing if the project has the platform wherever it can."""
-    file: Path = project.root / CONFIG_FILE
+    file = project.root / CONFIG_FILE
     text = read_text(file).rstrip("\n") + "\n"
     additions = [] if platform == host_platform() else _additions(project, platform)
     for path, _ in additions:

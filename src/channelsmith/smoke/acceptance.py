@@ -7,6 +7,7 @@ from typing import Any
 from channelsmith.build.failure import failure
 from channelsmith.channel.index import published_records
 from channelsmith.errors import ChannelsmithError
+from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.process import fresh_log
 from channelsmith.progress import log
 from channelsmith.project import Project
@@ -19,8 +20,8 @@ def user_command(project: Project) -> list[str]:
     return ["conda", "install", "-c", project.config.name, *project.config.acceptance]
 
 
-def accept(project: Project, subjects: Sequence[Subject], channel: ServedChannel) -> dict[str, Any]:
-    """Fill an empty environment with the literal command, and run the `subjects` that it chose."""
+def accept(project: Project, channel: ServedChannel) -> dict[str, Any] | None:
+    """Fill an empty environment with the literal command, and run the ops of what it installed."""
     arguments = user_command(project)[1:]
     published = published_records(project.channel)
     log_file = fresh_log(project.logs / "acceptance.log")
@@ -28,6 +29,7 @@ def accept(project: Project, subjects: Sequence[Subject], channel: ServedChannel
         if environment.conda(arguments, replace(channel, token=""), ["conda-forge"], {}):
             raise ChannelsmithError(f"'{' '.join(user_command(project))}' worked without a token")
         log.info("Without a token, the command fails")
+        fresh_log(log_file)
         if not environment.conda(arguments, channel, ["conda-forge"], {}):
             raise failure(f"'{' '.join(user_command(project))}'", log_file)
         wanted = {
@@ -39,5 +41,23 @@ def accept(project: Project, subjects: Sequence[Subject], channel: ServedChannel
         for name in wanted:
             record = installed[name]
             log.info("%s is ours: from %s, sha256 %s", record["fn"], record["channel"], record["sha256"])
-        chosen = {s.sha256: s for s in subjects if s.sha256 in {installed[name]["sha256"] for name in wanted}}
-        return run_checks(environment, list(chosen.values()), "cpu")
+        subjects = _subjects(project, [installed[name] for name in wanted])
+        result = run_checks(environment, subjects, "cpu")
+    if not any(outcome.get("checks") or outcome.get("refused") for outcome in result["packages"]):
+        log.warning("the packages install, but none of them has a check that runs on the CPU")
+        return None
+    return result
+
+
+def _subjects(project: Project, records: Sequence[dict[str, Any]]) -> list[Subject]:
+    """The builds that conda chose, which may be of any stack, and older than the latest."""
+    jobs = {
+        (job.recipe.name, job.label, job.subdir): job
+        for job in with_prerequisites(select_jobs(project))
+        if job.recipe.smoke_file
+    }
+    return [
+        Subject(job, project.channel / record["subdir"] / record["fn"], record["sha256"])
+        for record in records
+        if (job := jobs.get((record["name"], record["build"].partition("_")[0], record["subdir"])))
+    ]

@@ -12,7 +12,13 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 import requests
 from packaging.utils import canonicalize_name
 
-from channelsmith.download import TIMEOUT_SECONDS, UnreachableError, failure_reason, local_path
+from channelsmith.download import (
+    TIMEOUT_SECONDS,
+    UnreachableError,
+    failure_reason,
+    local_path,
+    system_certificates,
+)
 from channelsmith.errors import ChannelsmithError
 
 # pip has no public way to print the settings in force; its own parser knows every file and variable.
@@ -48,7 +54,7 @@ class PackageIndex:
         session = requests.Session()
         address = urlsplit(url)
         is_trusted = {address.hostname, f"{address.hostname}:{address.port}"} & set(settings["trusted_hosts"])
-        session.verify = False if is_trusted else settings["cert"] or True
+        session.verify = False if is_trusted else settings["cert"] or system_certificates()
         session.cert = settings["client_cert"]
         if settings["proxy"]:
             session.proxies = dict.fromkeys(("http", "https"), settings["proxy"])
