@@ -14,17 +14,17 @@ done
 for headers in gflags glog pybind11; do
     copies+=("usr/include/$headers=$to/torch/include/$headers")
 done
-libraries=(c10 shm torch torch_cpu torch_global_deps torch_python)
+libraries=(c10 shm torch torch_cpu torch_python)
 for name in "${libraries[@]}"; do
     copies+=("$from/torch/lib/lib$name.so=lib/lib$name.so.$PKG_VERSION")
 done
+# These two are opened by their path.
+for name in bin/torch_shm_manager lib/libtorch_global_deps.so; do
+    copies+=("$from/torch/$name=$to/torch/$name")
+done
 
-"$BUILD_PREFIX/bin/python" "$RECIPE_DIR/../_shared/debian/repack.py" python3-torch \
-    "${copies[@]}" "$from/torch/bin/torch_shm_manager=$to/torch/bin/torch_shm_manager"
+"$BUILD_PREFIX/bin/python" "$RECIPE_DIR/../_shared/debian/repack.py" python3-torch "${copies[@]}"
 
-mkdir "$PREFIX/$to/torch/lib"
 for name in "${libraries[@]}"; do
     ln -s "../../../../lib$name.so.$PKG_VERSION" "$PREFIX/$to/torch/lib/lib$name.so"
 done
-# The loader takes $ORIGIN from the link's folder, and this one is opened by way of its link.
-patchelf --set-rpath '$ORIGIN:$ORIGIN/../../../..' "$PREFIX/lib/libtorch_global_deps.so.$PKG_VERSION"

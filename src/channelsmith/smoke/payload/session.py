@@ -69,7 +69,8 @@ def summary(result: Mapping[str, Any]) -> list[str]:
     lines = []
     for outcome in result["packages"]:
         checks = outcome.get("checks", [])
-        title = f"{outcome['file']} on the {result['device'].upper()}"
+        place = "under emulation" if result["emulated"] else f"on the {result['device'].upper()}"
+        title = f"{outcome['file']} {place}"
         if outcome.get("refused"):
             lines += [f"FAILED  {title} was not run:", *(f"  {reason}" for reason in outcome["refused"])]
         elif is_failure(outcome):
