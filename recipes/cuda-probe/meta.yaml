@@ -22,7 +22,7 @@ requirements:
   host:
     - cuda-version {{ cuda_compiler_version }}.*  # [cuda_provider == "conda-forge"]
     - cuda-cudart-static  # [cuda_provider == "conda-forge"]
-    - nvidiacub  # [cuda_compiler_version.startswith("10.")]
+    - nvidiacub  # [cuda_compiler_version in ("10.0", "10.1", "10.2")]
   run:
     - {{ channel_name | default("ourchannel") }}-stack * {{ stack }}
 

@@ -42,7 +42,7 @@ requirements:
   host:
     - python
     - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
-    - nvidiacub  # [cuda_compiler_version.startswith("10.")]
+    - nvidiacub  # [cuda_compiler_version in ("10.0", "10.1", "10.2")]
 {% endif %}
   run:
     - python

@@ -6,15 +6,17 @@ channel, and ccache keeps objects by path. Builds that run at once each take ano
 
 import itertools
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from channelsmith import archive
 from channelsmith.cache import cache_dir
+from channelsmith.conda.package_cache import evict
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import write_index
 from channelsmith.errors import InputError
@@ -37,6 +39,19 @@ class Workspace:
         for record, path in packages:
             link_or_copy(path, self.channel / record.subdir / record.file)
         write_index(self.channel, subdirs, [record for record, _ in packages])
+        current = {_slot(record.index): record.file for record, _ in packages if not record.channel}
+        evict(
+            self.package_cache,
+            # An earlier build's own test copy, or one of our packages that has since been rebuilt.
+            lambda cached: (
+                not cached["url"].startswith(self.channel.as_uri())
+                or current.get(_slot(cached), cached["fn"]) != cached["fn"]
+            ),
+        )
+
+
+def _slot(index: Mapping[str, Any]) -> tuple[str, str, str]:
+    return index["subdir"], index["name"], index["build"].partition("_")[0]
 
 
 def own_record(package: Path, sha256: str) -> Record:

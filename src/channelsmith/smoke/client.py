@@ -17,6 +17,7 @@ from channelsmith.cache import cache_dir
 from channelsmith.channel.client_settings import condarc_settings
 from channelsmith.channel.tokens import add_token, revoke_token
 from channelsmith.conda.client import isolated_environment
+from channelsmith.conda.package_cache import evict
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.tools import build_tools
 from channelsmith.process import run_logged
@@ -72,7 +73,14 @@ class Environment:
         env = isolated_environment(self._folder / "home", tools, condarc) | dict(overrides)
         bypass = ",".join(filter(None, ["127.0.0.1", env.get("no_proxy") or env.get("NO_PROXY")]))
         env |= {"CONDA_PREFIX": str(self.prefix), "no_proxy": bypass, "NO_PROXY": bypass}
+
+        def is_from_an_earlier_server(record: dict[str, Any]) -> bool:
+            url = str(record["url"])
+            return f"/{channel.name}/" in url and not url.startswith(f"{channel.base_url}/")
+
         with FileLock(f"{packages}.lock"):
+            # Or conda would reuse them, and the test would not show that this server delivers them.
+            evict(packages, is_from_an_earlier_server)
             return run_logged([tools / "bin" / "conda", *arguments], self._log_file, env=env) == 0
 
     def installed(self) -> dict[str, dict[str, Any]]:

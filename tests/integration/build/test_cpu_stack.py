@@ -50,7 +50,7 @@ def test_run_proves_and_promotes_and_then_builds_nothing(channelsmith, folder, f
     assert {"chamfer distance forward", "chamfer distance backward to points"} < {c["name"] for c in checks}
     assert "Without a token, the command fails" in first_run.stderr
     assert jobs_of(channelsmith("-C", folder, "plan", "--json"))[CHAMFERDIST]["evidence"] == "ran-cpu"
-    assert built_by(channelsmith("-C", folder, "build", "--json")) == []
+    assert built_by(channelsmith("-C", folder, "run", "--json")) == []
 
 
 def test_logs_hold_no_token_and_explain_finds_nothing_in_them(channelsmith, folder, first_run):

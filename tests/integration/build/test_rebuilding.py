@@ -5,9 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from packages import make_package
 from projects import built_by, edit, jobs_of, small_project, write
 
 from channelsmith import archive
+from channelsmith.cache import cache_dir
 from channelsmith.channel.index import published_records
 from channelsmith.files import sha256_of
 
@@ -59,12 +61,11 @@ def test_an_edit_under_source_rebuilds_and_each_build_outranks_the_last(channels
 
 
 def test_another_folder_and_cache_give_the_same_bytes(channelsmith, first_run, tmp_path):
-    from channelsmith.cache import cache_dir
-
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache/tools").symlink_to(cache_dir("tools"))
+    other = shutil.copytree(first_run, tmp_path / "other", ignore=shutil.ignore_patterns("dist"))
     env = {"CHANNELSMITH_CACHE": str(tmp_path / "cache")}
-    again = channelsmith("-C", small_project(tmp_path / "other"), "build", "--offline", "--json", env=env)
+    again = channelsmith("-C", other, "build", "--offline", "--json", env=env)
     package = Path(jobs_of(again)[APP]["package"])
     assert sha256_of(package) == sha256_of(first_run / "channel/dist/builds/linux-64" / package.name)
     assert not any(str(tmp_path).encode() in data for data in content_of(package).values())
@@ -81,8 +82,6 @@ def test_a_failed_build_shows_its_error_and_keeps_the_last_package(channelsmith,
 
 
 def test_a_lock_holds_until_it_is_updated(channelsmith, folder, tmp_path):
-    from packages import make_package
-
     def offer(version):
         channelsmith("publish", make_package(tmp_path, "helper", version), "--to", tmp_path / "site")
 

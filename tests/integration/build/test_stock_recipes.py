@@ -57,8 +57,7 @@ def test_conda_build_renders_a_recipe_as_we_do(tmp_path, name):
         assert theirs[job.stack]["version"] == job.recipe.version
         for kind, specs in theirs[job.stack]["needs"].items():
             ours = [spec.removesuffix(".*") for spec in job.recipe.requirements(kind)]
-            # conda-build pins a bare python only when it solves.
-            ours = ["python" if spec.startswith("python ") else spec for spec in ours]
+            ours = [spec.removesuffix(" *") for spec in ours]
             assert [spec.removesuffix(".*") for spec in specs] == ours
 
 

@@ -47,7 +47,7 @@ def test_the_main_job_ends_with_pytorch3ds_ops_and_then_builds_nothing(channelsm
     passed = " ".join(check["name"] for check in outcomes["pytorch3d"]["checks"] if check["passed"])
     assert all(op in passed for op in ("knn", "chamfer distance", "mesh rasterising", "face areas"))
     assert "Without a token, the command fails" in main_job.stderr
-    assert built_by(channelsmith("-C", CHECKOUT, "build", "--json")) == []
+    assert built_by(channelsmith("-C", CHECKOUT, "run", "--json")) == []
 
 
 def test_cuda_packages_hold_the_stacks_kernels_and_fit_one_bundle(channelsmith, cuda130, tmp_path):

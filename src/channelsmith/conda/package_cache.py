@@ -1,0 +1,26 @@
+"""Tidying the folders in which our private conda keeps unpacked packages."""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from channelsmith.archive import SUFFIXES
+
+
+def evict(folder: Path, is_stale: Callable[[dict[str, Any]], bool]) -> None:
+    """Remove each package whose record `is_stale`, and all archives: conda needs only what it unpacked."""
+    for entry in folder.glob("*"):
+        record = entry / "info" / "repodata_record.json"
+        if entry.name.endswith(SUFFIXES):
+            entry.unlink()
+        elif record.exists():
+            try:
+                remove = is_stale(json.loads(record.read_text()))
+            except (ValueError, KeyError):
+                remove = True
+            if remove:
+                # First, so that a half-removed package is not taken for a whole one.
+                (entry / "info" / "index.json").unlink(missing_ok=True)
+                shutil.rmtree(entry)
