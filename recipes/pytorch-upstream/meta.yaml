@@ -16,13 +16,16 @@ source:
 build:
   number: 0
   skip: true  # [pytorch_package != "pytorch-upstream"]
-{% if pytorch_version == "1.6.0" %}
-  # It looks only in its own folder, and would then load the system's C++ library, too old for conda's packages.
+  # The wheels' libraries look only in their own folders. Without these links they would load the system's
+  # C++ library, which may be too old for the conda packages that are imported after them.
   script:
     - {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
     - ln -s ../../../../libstdc++.so.6 ../../../../libgcc_s.so.1 "$SP_DIR/torch/lib/"
-{% else %}
-  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+{% if pytorch_version != "1.6.0" %}
+{% for folder in ("cu13", "cudnn", "cusparselt", "nccl", "nvshmem") %}
+    - mkdir -p "$SP_DIR/nvidia/{{ folder }}/lib"
+    - ln -s ../../../../../libstdc++.so.6 ../../../../../libgcc_s.so.1 "$SP_DIR/nvidia/{{ folder }}/lib/"
+{% endfor %}
 {% endif %}
   binary_relocation: false
   detect_binary_files_with_prefix: false
@@ -31,7 +34,7 @@ requirements:
   host:
     - python
     - pip
-    - libstdcxx  # [pytorch_version == "1.6.0"]
+    - libstdcxx
   run:
     - python
     - {{ channel }}-stack * {{ stack }}
@@ -58,6 +61,10 @@ requirements:
 test:
   imports:
     - torch
+{% if pytorch_version != "1.6.0" %}
+  commands:
+    - python -c "import torch; print(open('/proc/self/maps').read())" | grep -F "$PREFIX/lib/libstdc++"
+{% endif %}
 
 about:
   home: https://pytorch.org

@@ -1,16 +1,17 @@
 """The way of built packages to users: audit, staging, smoke tests, promotion."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from channelsmith.audit import Claims, audit_package
+from channelsmith.audit.proof import proof_of
 from channelsmith.channel.index import published_records
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
 from channelsmith.errors import ChannelsmithError
-from channelsmith.evidence import Level, Proof, meets
-from channelsmith.findings import errors_in, stop_on_errors
+from channelsmith.evidence import Level, meets
+from channelsmith.findings import stop_on_errors
 from channelsmith.plan.inputs import Planner, claims_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
@@ -33,8 +34,11 @@ class Delivery:
     waiting: dict[Job, Level] = field(default_factory=dict)
 
 
-def raise_if_failed(results: Sequence[dict[str, Any]]) -> None:
-    outcomes = [outcome for result in results for outcome in result["packages"]]
+def require_passes(results: Iterable[dict[str, Any]]) -> None:
+    outcomes = []
+    for result in results:
+        log.info("%s", "\n".join(summary(result)))
+        outcomes += result["packages"]
     if failed := [outcome["file"] for outcome in outcomes if is_failure(outcome)]:
         raise ChannelsmithError(f"the smoke test did not pass for {', '.join(failed)}")
 
@@ -58,16 +62,19 @@ class Pipeline:
     def stage(self) -> None:
         """Audit what has not been, then publish all of it to staging."""
         for job, build in self._builds.items():
-            if not self._latest_passed(build.sha256, "audited"):
+            if not self._passed(build.sha256, "audited"):
                 with step(f"Auditing {build.subdir}/{build.file}"):
                     self._audit(job, build)
         packages = dict.fromkeys(self._planner.ledger.package(build) for build in self._builds.values())
         with step(f"Publishing {len(packages)} packages to {STAGING}"):
             publish(list(packages), self._project.channel, STAGING)
 
-    def _latest_passed(self, sha256: str, level: Level, **details: str) -> bool:
+    def _passed(self, sha256: str, level: Level, runtime: str | None = None, **details: str) -> bool:
+        """Whether the latest attempt of this kind passed, with these details."""
         evidence = self._project.evidence.get(sha256)
-        proofs = [proof for proof in (evidence.proofs if evidence else ()) if proof.level == level]
+        proofs = [
+            p for p in (evidence.proofs if evidence else ()) if (p.level, p.runtime) == (level, runtime)
+        ]
         return bool(proofs) and proofs[-1].passed and details.items() <= proofs[-1].details.items()
 
     def _audit(self, job: Job, build: Build) -> None:
@@ -79,20 +86,14 @@ class Pipeline:
         ]
         claims = Claims(tuple(claimed["gpu_architectures"]), claimed["cuda"], claimed["cxx11_abi"], ours)
         report = audit_package(ledger.package(build), claims)
-        details = {
-            "findings": [vars(finding) for finding in report.findings],
-            "gpu_architectures": report.gpu_architectures,
-        }
-        proof = Proof(level="audited", passed=not errors_in(report.findings), details=details)
-        self._project.evidence.add(build.sha256, build.file, proof)
+        self._project.evidence.add(build.sha256, build.file, proof_of(report))
         stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
 
-    def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> list[dict[str, Any]]:
+    def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> Iterator[dict[str, Any]]:
         """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
         groups: dict[tuple[str, str], list[Subject]] = {}
         for subject in self.subjects:
             groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
-        results = []
         for (stack, platform), subjects in groups.items():
             chosen = device or default_device(subjects[0].job)
             is_emulated = platform != host_platform().subdir
@@ -106,22 +107,15 @@ class Pipeline:
             if due:
                 names = ", ".join(subject.job.name for subject in due)
                 with step(f"Installing and testing {names} [{stack}, {platform}]"):
-                    results.append(self._note(smoke_installed(self._project, due, chosen, channel)))
-        return results
+                    result = smoke_installed(self._project, due, chosen, channel)
+                record_result(self._project, result)
+                yield result
 
     def _is_due(self, subject: Subject, level: Level) -> bool:
         if level != "ran-gpu" and subject.job.recipe.options.smoke_needs_nvcc:
             return False
-        return not any(
-            self._latest_passed(subject.sha256, enough, smoke_digest=subject.smoke_digest)
-            for enough in {level, "ran-gpu"}
-        )
-
-    def _note(self, result: dict[str, Any]) -> dict[str, Any]:
-        record_result(self._project, result)
-        for line in summary(result):
-            log.info("%s", line)
-        return result
+        # A bundle's result does not excuse this run: it says nothing of the dependencies that conda installs.
+        return not self._passed(subject.sha256, level, "installed", smoke_digest=subject.smoke_digest)
 
     def promote(self) -> Delivery:
         policy, delivery = Policy(self._project), Delivery()

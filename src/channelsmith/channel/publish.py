@@ -13,6 +13,7 @@ from channelsmith.channel.layout import channel_of_label, enclosing_channel, key
 from channelsmith.channel.store import Change, Placement, Store, open_store
 from channelsmith.errors import ChannelsmithError
 from channelsmith.evidence import Evidence, EvidenceStore
+from channelsmith.findings import described, errors_in
 from channelsmith.progress import log
 
 Status = Literal["published", "unchanged", "restored"]
@@ -42,10 +43,28 @@ class Candidate:
     def sha256(self) -> str:
         return str(self.record["sha256"])
 
-    def evidence(self, source: Path | None = None) -> Evidence | None:
-        """What `source`, or else the channel that the file lies in, has proven of these bytes."""
+    def evidence(self, source: Path | None = None, *, audit: bool = False) -> Evidence | None:
+        """What `source`, or else the channel that the file lies in, has proven of these bytes.
+
+        With `audit`, a package that has never had one is audited now.
+        """
         source = source or enclosing_channel(self.file)
-        return EvidenceStore(source).get(self.sha256) if source else None
+        known = EvidenceStore(source).get(self.sha256) if source else None
+        if not audit or _is_audited(known):
+            return known
+        # Loaded late: the server, and a publish of audited packages, have no use for it.
+        from channelsmith.audit import audit_package
+        from channelsmith.audit.proof import proof_of
+
+        report = audit_package(self.file)
+        for finding in errors_in(report.findings):
+            log.warning("%s fails its audit, so promote will refuse it: %s", self.path, described(finding))
+        fresh = Evidence(sha256=self.sha256, file=self.file.name, proofs=[proof_of(report)])
+        return known.merged(fresh) if known else fresh
+
+
+def _is_audited(evidence: Evidence | None) -> bool:
+    return evidence is not None and any(proof.level == "audited" for proof in evidence.proofs)
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,7 @@ def publish(
     label: str | None = None,
     *,
     evidence_from: Path | None = None,
+    audit: bool = False,
 ) -> list[Outcome]:
     """Publish to a folder or an s3:// address. A refusal leaves the channel as it was, or unmade."""
     store, in_address = open_store(channel), None
@@ -68,9 +88,12 @@ def publish(
         store, in_address = FolderStore(parent), store.root.absolute().name
     label = merged_label(label, in_address)
     candidates = examine(packages, store.find_catalog() or Catalog())
-    proven = [evidence for candidate in candidates if (evidence := candidate.evidence(evidence_from))]
+    proven = [
+        item.evidence(evidence_from, audit=audit and not _is_audited(store.evidence(item.sha256)))
+        for item in candidates
+    ]
     outcomes = add_candidates(store, candidates, label)
-    for evidence in proven:
+    for evidence in filter(None, proven):
         store.merge_evidence(evidence)
     return outcomes
 

@@ -80,7 +80,12 @@ class _Body:
 
 
 def upload(
-    packages: Sequence[Path], url: str, label: str | None = None, *, evidence_from: Path | None = None
+    packages: Sequence[Path],
+    url: str,
+    label: str | None = None,
+    *,
+    evidence_from: Path | None = None,
+    audit: bool = False,
 ) -> list[Outcome]:
     """Every package is checked and offered before the first is sent. Each is then published on its own."""
     address = _Address.parse(url)
@@ -93,11 +98,12 @@ def upload(
             server.ask("POST", OFFER_ROUTE, json={"file": package.name, "size": package.stat().st_size})
         candidates = examine(packages, Catalog())
         wanted = [server.wants(candidate, label) for candidate in candidates]
+        proven = [candidate.evidence(evidence_from, audit=audit) for candidate in candidates]
         outcomes = []
-        for candidate, is_wanted in zip(candidates, wanted, strict=True):
+        for candidate, is_wanted, evidence in zip(candidates, wanted, proven, strict=True):
             unchanged = Outcome(candidate.path, candidate.sha256, "unchanged")
             outcomes.append(server.send(candidate, label) if is_wanted else unchanged)
-            if evidence := candidate.evidence(evidence_from):
+            if evidence:
                 server.ask("POST", EVIDENCE_ROUTE, data=evidence.to_bytes())
     return outcomes
 

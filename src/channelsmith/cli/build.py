@@ -75,9 +75,9 @@ def run(
     folder: Path, stacks: tuple[str, ...], platform: str | None, sources: tuple[str, ...], as_json: bool
 ) -> None:
     """The main job: build, audit, publish to staging, install with conda, smoke-test, promote."""
-    from channelsmith.pipeline import Pipeline, raise_if_failed
+    from channelsmith.pipeline import Pipeline, require_passes
     from channelsmith.smoke.client import served
-    from channelsmith.smoke.payload.session import summary
+    from channelsmith.smoke.payload.session import is_failure, summary
 
     planner = open_planner(folder, sources)
     jobs = jobs_to_build(planner.project, (), stacks, platform)
@@ -88,10 +88,11 @@ def run(
     pipeline = Pipeline(planner, [job for job in jobs if job not in left])
     pipeline.stage()
     with served(planner.project) as channel:
-        raise_if_failed(pipeline.smoke(channel, None, again=False))
+        require_passes(pipeline.smoke(channel, None, again=False))
         delivery = pipeline.promote()
         accepted = pipeline.accept(channel)
-    raise_if_failed([accepted] if accepted else [])
+    if accepted and any(map(is_failure, accepted["packages"])):
+        require_passes([accepted])
     if as_json:
         waiting = [_job_json(job) | {"needs": level} for job, level in delivery.waiting.items()]
         print_json(_outcomes_json(outcomes, left) | {"waiting": waiting, "acceptance": accepted})
@@ -103,6 +104,12 @@ def run(
     if "ran-gpu" in delivery.waiting.values():
         say("Take them to a GPU with 'smoke --stack S --bundle FILE', --record the result, and run again.")
     _say_left(left)
+    others = [name for name in planner.project.config.stacks if all(job.stack != name for job in jobs)]
+    if others and not stacks:
+        say("\nNot built, as their stack is no default one:")
+        for name in others:
+            recipes = ", ".join(planner.project.config.stacks[name].recipes)
+            say(f"  {recipes}: channelsmith run --stack {name}")
     say(f"\nTo serve it: channelsmith serve {planner.project.channel} --port 8080")
     for line in summary(accepted) if accepted else ():
         say(line)

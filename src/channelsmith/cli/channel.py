@@ -35,11 +35,11 @@ def publish(
     if to.lower().startswith(("http://", "https://")):
         from channelsmith.channel.upload import upload
 
-        outcomes = upload(packages, to, label, evidence_from=evidence_from)
+        outcomes = upload(packages, to, label, evidence_from=evidence_from, audit=True)
     else:
         from channelsmith.channel import publish as publishing
 
-        outcomes = publishing.publish(packages, to, label, evidence_from=evidence_from)
+        outcomes = publishing.publish(packages, to, label, evidence_from=evidence_from, audit=True)
     _report([asdict(item) for item in outcomes], [f"{item.status} {item.path}" for item in outcomes], as_json)
 
 

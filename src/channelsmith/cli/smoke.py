@@ -64,7 +64,7 @@ def smoke(
         return
     pipeline.stage()
     with served(planner.project) as channel:
-        _report(pipeline.smoke(channel, device, again=True), as_json)
+        _report(list(pipeline.smoke(channel, device, again=True)), as_json)
 
 
 def _bundle(planner: Planner, subjects: list[Subject], device: str | None, file: Path, as_json: bool) -> None:
