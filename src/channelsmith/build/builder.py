@@ -13,11 +13,11 @@ from filelock import FileLock
 from channelsmith.build.conda_build import run_conda_build
 from channelsmith.build.failure import failure
 from channelsmith.build.normalise import normalise
+from channelsmith.build.preflight import check_pins, check_sources
 from channelsmith.build.staging import final_meta, stage_recipe, variant_config
 from channelsmith.build.workspace import Workspace, own_record, workspace
 from channelsmith.cache import cache_dir
 from channelsmith.channel.index import taken_file_names
-from channelsmith.check import Combination, check_combination, check_source
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.tools import tool_environment
@@ -26,7 +26,6 @@ from channelsmith.cross.parts import parts_of
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.files import sha256_of
-from channelsmith.findings import stop_on_errors
 from channelsmith.lock.resolve import lock_jobs
 from channelsmith.plan.inputs import Planner, claims_of, key_of, recipe_files, shared_files
 from channelsmith.plan.jobs import Job, with_prerequisites
@@ -35,7 +34,6 @@ from channelsmith.platforms import host_platform
 from channelsmith.process import fresh_log
 from channelsmith.progress import log, step
 from channelsmith.project import variants
-from channelsmith.project.combinations import combination_of
 from channelsmith.yamlio import dump_yaml
 
 CLAIMS_FORMAT = 1
@@ -62,8 +60,7 @@ class Builder:
         jobs = with_prerequisites(wanted)
         with self._alone_in_project():
             for job in jobs:
-                if job.recipe.compiles:
-                    stop_on_errors(check_combination(self._combination(job)), f"{job} cannot be built")
+                check_pins(job)
             lock_jobs(self._project, jobs, self._solver).raise_problems(self._project)
             stale = [
                 job for job in reversed(jobs) if self._planner.status(job).reason and not job.converted_from
@@ -85,10 +82,6 @@ class Builder:
             yield
         finally:
             lock.release()
-
-    @staticmethod
-    def _combination(job: Job) -> Combination:
-        return combination_of(job.recipe.pins, job.platform, with_cuda=job.recipe.compiles_cuda)
 
     def _bring_up_to_date(self, job: Job) -> Outcome:
         status = self._planner.status(job)
@@ -145,8 +138,7 @@ class Builder:
         script_env = self._script_environment(job)
         with workspace() as space:
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
-            if job.recipe.compiles:
-                self._check_sources(job, sources)
+            check_sources(job, sources)
             self._fill_channel(job, space)
             passed_on = [*job.recipe.texts("build", "script_env"), *script_env]
             local = meta | {"source": sources or None, "build": meta["build"] | {"script_env": passed_on}}
@@ -157,16 +149,6 @@ class Builder:
             package = self._ledger.folder / job.subdir / file
             normalise(raw, package, self._provenance(job, meta, key))
         return package, serial
-
-    def _check_sources(self, job: Job, sources: list[dict[str, Any]]) -> None:
-        with_compat = any(other.name == "torch-compat" for other in job.needs["host"])
-        for source in sources:
-            # A patch may mend the very line that the check would stop at.
-            if "patches" not in source:
-                findings = check_source(
-                    Path(source["path"]), self._combination(job), torch_compat=with_compat
-                )
-                stop_on_errors(findings, f"the source of {job} cannot be built")
 
     def _script_environment(self, job: Job) -> dict[str, str]:
         """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""

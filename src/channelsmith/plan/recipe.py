@@ -43,6 +43,7 @@ class Options(BaseModel):
     convertible: bool = False
     always_cuda: bool = False
     smoke_needs_nvcc: bool = False
+    ignore_findings: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ source-dispatch-on-type:
 source-old-standard:
   summary: A hard-coded C++ standard below PyTorch's.
   cause: "{where} hard-codes {name} with -std or its CMake setting, but the headers of PyTorch {pytorch} need C++{needed}."
-  fix: Remove the flag or change it to -std=c++{needed}. A recipe with torch-compat has it raised during the build.
+  fix: Remove the flag or change it to -std=c++{needed}. channelsmith's shared build logic raises it by itself.
   source: the PyTorch table
   torch_compat: true
 source-old-pybind11:
