@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from channelsmith.sources.fetch import Fetcher
 
 # Ours, and the form that conda-forge's recipes use. Either way the user's pip settings choose the host.
-_PYPI = re.compile(r"(?:pypi:/|https://pypi\.\w+/packages/source/\w)/([\w.-]+)/[^/]+")
+_PYPI = re.compile(r"(?:pypi:/|https://[^/]+/packages/source/\w)/([\w.-]+)/[^/]+")
 
 
 @dataclass(frozen=True)
