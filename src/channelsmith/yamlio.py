@@ -25,16 +25,18 @@ class Document:
     def __init__(self, text: str, origin: str | Path) -> None:
         self.origin = origin
         self._lines: dict[Location, int] = {}
+        # Text copied from a web page has these where YAML needs plain spaces.
+        text = text.replace("\N{NO-BREAK SPACE}", " ")
         try:
             self._refuse_deep_nesting(text)
             root = yaml.compose(text, Loader=_Loader)
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             line = mark.line + 1 if mark else 1
-            has_tab = "\t" in "".join(text.splitlines()[line - 1 : line])
+            content = "".join(text.splitlines()[line - 1 : line])
             raise InputError(
                 f"{origin}:{line}: not valid YAML: {getattr(error, 'problem', error)}",
-                "Indent with spaces, not tabs." if has_tab else "",
+                "Indent with spaces, not tabs." if "\t" in content else f"The line reads: {content[:200]}",
             ) from error
         self.data: Any = None if root is None else self._convert(root, ())
 
