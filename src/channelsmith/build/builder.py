@@ -1,42 +1,26 @@
 """Building the jobs that are out of date."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
-from channelsmith.build.conda_build import run_conda_build
-from channelsmith.build.failure import failure
-from channelsmith.build.normalise import normalise
-from channelsmith.build.preflight import check_pins, check_sources
-from channelsmith.build.staging import final_meta, stage_recipe, variant_config
-from channelsmith.build.workspace import Workspace, own_record, workspace
-from channelsmith.cache import cache_dir
+from channelsmith.build.maker import LocalMaker, Maker, Order
+from channelsmith.build.preflight import check_pins
+from channelsmith.build.staging import final_meta
 from channelsmith.channel.index import taken_file_names
-from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
-from channelsmith.conda.tools import tool_environment
 from channelsmith.convert import convert_package
 from channelsmith.cross.parts import parts_of
-from channelsmith.cross.toolchain import CrossTools
-from channelsmith.errors import ChannelsmithError, InputError
+from channelsmith.errors import ChannelsmithError
 from channelsmith.files import sha256_of
 from channelsmith.lock.resolve import lock_jobs
-from channelsmith.plan.inputs import Planner, claims_of, key_of, recipe_files, shared_files
+from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
-from channelsmith.platforms import host_platform
-from channelsmith.process import fresh_log
 from channelsmith.progress import log, step
-from channelsmith.project import variants
-from channelsmith.yamlio import dump_yaml
-
-CLAIMS_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -47,13 +31,12 @@ class Outcome:
 
 
 class Builder:
-    def __init__(self, planner: Planner, *, offline: bool = False) -> None:
+    def __init__(self, planner: Planner, *, offline: bool = False, maker: Maker | None = None) -> None:
         self._planner = planner
         self._project = planner.project
         self._ledger = planner.ledger
-        self._offline = offline
         self._solver = Solver(offline=offline)
-        self._cross = CrossTools(self._project, offline=offline)
+        self._maker = maker or LocalMaker(planner, offline=offline)
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
         """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
@@ -98,7 +81,7 @@ class Builder:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
             with step(f"{title} ({status.reason})"):
-                package, serial = self._run_engine(job, key_of(inputs))
+                package, serial = self._make(job, key_of(inputs))
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
         )
@@ -125,7 +108,7 @@ class Builder:
                 serials.append(int(serial))
         return max(serials, default=-1) + 1
 
-    def _run_engine(self, job: Job, key: str) -> tuple[Path, int]:
+    def _make(self, job: Job, key: str) -> tuple[Path, int]:
         serial = self._next_serial(job)
         meta = final_meta(self._project, job, key, serial)
         file = f"{job.recipe.name}-{meta['package']['version']}-{meta['build']['string']}.conda"
@@ -134,56 +117,6 @@ class Builder:
                 f"{job} would be named {file}, which is already published",
                 "Remove build/string from the recipe, or put {{ build_serial }} into its version.",
             )
-        log_file = fresh_log(self._project.logs / f"{job.slot}.log")
-        script_env = self._script_environment(job)
-        with workspace() as space:
-            sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
-            check_sources(job, sources)
-            self._fill_channel(job, space)
-            passed_on = [*job.recipe.texts("build", "script_env"), *script_env]
-            local = meta | {"source": sources or None, "build": meta["build"] | {"script_env": passed_on}}
-            recipe = stage_recipe(job, local, space.folder / "recipes")
-            raw = run_conda_build(job, recipe, space, log_file, script_env, offline=self._offline)
-            if raw is None:
-                raise failure(f"the build of {job}", log_file)
-            package = self._ledger.folder / job.subdir / file
-            normalise(raw, package, self._provenance(job, meta, key))
+        package = self._ledger.folder / job.subdir / file
+        self._maker.make(Order(job, key, serial, package))
         return package, serial
-
-    def _script_environment(self, job: Job) -> dict[str, str]:
-        """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""
-        names = [name for name in job.recipe.texts("build", "script_env") if name in os.environ]
-        env = {name: os.environ[name] for name in names}
-        env |= self._cross.build_variables(job)
-        if not job.recipe.compiles:
-            return env
-        ccache = tool_environment("ccache", ["ccache"], offline=self._offline) / "bin" / "ccache"
-        env |= {"COMPILER_CACHE": str(ccache), "CCACHE_DIR": str(cache_dir("ccache"))}
-        env |= {name: os.environ[name] for name in ("MAX_JOBS",) if name in os.environ}
-        cuda_home = self._project.config.stacks[job.stack].cuda_home
-        if cuda_home and job.recipe.compiles_cuda:
-            folder = self._project.root / Path(cuda_home).expanduser()
-            if not (folder / "bin" / "nvcc").exists():
-                raise InputError(f"stacks.{job.stack}.cuda_home is {folder}, which has no bin/nvcc")
-            env["SITE_CUDA_HOME"] = str(folder)
-        return env
-
-    def _fill_channel(self, job: Job, space: Workspace) -> None:
-        lock = self._planner.locks.fitting(job)
-        records = lock.records if lock else []
-        packages: list[tuple[Record, Path]] = list(zip(records, self._solver.fetch(records), strict=True))
-        for other in job.installed_with("build", "host", "run", "test"):
-            build = self._latest(other)
-            path = self._ledger.package(build)
-            packages.append((own_record(path, build.sha256), path))
-        space.fill_channel([job.platform.subdir, host_platform().subdir], packages)
-
-    def _provenance(self, job: Job, meta: dict[str, Any], key: str) -> dict[str, bytes]:
-        """What the package says of its own making, free of this machine's paths."""
-        claims = {"format": CLAIMS_FORMAT, "key": key, **claims_of(job)}
-        recipe = recipe_files(job) | {f"_shared/{name}": data for name, data in shared_files(job).items()}
-        recipe |= {"meta.yaml": dump_yaml(meta).encode(), variants.FILE_NAME: variant_config(job).encode()}
-        return {
-            "info/channelsmith.json": json.dumps(claims, indent=2, sort_keys=True).encode(),
-            **{f"info/recipe/{name}": data for name, data in recipe.items()},
-        }

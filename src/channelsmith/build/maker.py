@@ -1,0 +1,111 @@
+"""Making one job's package on this machine."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from channelsmith.build.conda_build import run_conda_build
+from channelsmith.build.failure import failure
+from channelsmith.build.normalise import normalise
+from channelsmith.build.preflight import check_sources
+from channelsmith.build.staging import final_meta, stage_recipe, variant_config
+from channelsmith.build.workspace import Workspace, own_record, workspace
+from channelsmith.cache import cache_dir
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import Solver
+from channelsmith.conda.tools import tool_environment
+from channelsmith.cross.toolchain import CrossTools
+from channelsmith.errors import InputError
+from channelsmith.plan.inputs import Planner, claims_of, recipe_files, shared_files
+from channelsmith.plan.jobs import Job
+from channelsmith.platforms import host_platform
+from channelsmith.process import fresh_log
+from channelsmith.project import variants
+from channelsmith.yamlio import dump_yaml
+
+CLAIMS_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Order:
+    """A package to make. All that the job needs is locked, built and in the ledger."""
+
+    job: Job
+    key: str
+    serial: int
+    package: Path
+    # The most compilers to run at once; with none, as many as the machine has room for.
+    cores: int | None = None
+
+
+class Maker(Protocol):
+    def make(self, order: Order) -> None:
+        """Write `order.package` and the job's log. Several threads may call this at once."""
+
+
+class LocalMaker:
+    def __init__(self, planner: Planner, *, offline: bool = False) -> None:
+        self._planner = planner
+        self._project = planner.project
+        self._ledger = planner.ledger
+        self._offline = offline
+        self._solver = Solver(offline=offline)
+        self._cross = CrossTools(self._project, offline=offline)
+
+    def make(self, order: Order) -> None:
+        job = order.job
+        meta = final_meta(self._project, job, order.key, order.serial)
+        log_file = fresh_log(self._project.logs / f"{job.slot}.log")
+        script_env = self._script_environment(job) | ({"MAX_JOBS": str(order.cores)} if order.cores else {})
+        with workspace() as space:
+            sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
+            check_sources(job, sources)
+            self._fill_channel(job, space)
+            passed_on = [*job.recipe.texts("build", "script_env"), *script_env]
+            local = meta | {"source": sources or None, "build": meta["build"] | {"script_env": passed_on}}
+            recipe = stage_recipe(job, local, space.folder / "recipes")
+            raw = run_conda_build(job, recipe, space, log_file, script_env, offline=self._offline)
+            if raw is None:
+                raise failure(f"the build of {job}", log_file)
+            normalise(raw, order.package, self._provenance(job, meta, order.key))
+
+    def _script_environment(self, job: Job) -> dict[str, str]:
+        """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""
+        names = [name for name in job.recipe.texts("build", "script_env") if name in os.environ]
+        env = {name: os.environ[name] for name in names}
+        env |= self._cross.build_variables(job)
+        if not job.recipe.compiles:
+            return env
+        ccache = tool_environment("ccache", ["ccache"], offline=self._offline) / "bin" / "ccache"
+        env |= {"COMPILER_CACHE": str(ccache), "CCACHE_DIR": str(cache_dir("ccache"))}
+        env |= {name: os.environ[name] for name in ("MAX_JOBS",) if name in os.environ}
+        cuda_home = self._project.config.stacks[job.stack].cuda_home
+        if cuda_home and job.recipe.compiles_cuda:
+            folder = self._project.root / Path(cuda_home).expanduser()
+            if not (folder / "bin" / "nvcc").exists():
+                raise InputError(f"stacks.{job.stack}.cuda_home is {folder}, which has no bin/nvcc")
+            env["SITE_CUDA_HOME"] = str(folder)
+        return env
+
+    def _fill_channel(self, job: Job, space: Workspace) -> None:
+        lock = self._planner.locks.fitting(job)
+        records = lock.records if lock else []
+        packages: list[tuple[Record, Path]] = list(zip(records, self._solver.fetch(records), strict=True))
+        for other in job.installed_with("build", "host", "run", "test"):
+            build = self._ledger.latest(other)
+            assert build is not None, "jobs are built after what they need"
+            path = self._ledger.package(build)
+            packages.append((own_record(path, build.sha256), path))
+        space.fill_channel([job.platform.subdir, host_platform().subdir], packages)
+
+    def _provenance(self, job: Job, meta: dict[str, Any], key: str) -> dict[str, bytes]:
+        """What the package says of its own making, free of this machine's paths."""
+        claims = {"format": CLAIMS_FORMAT, "key": key, **claims_of(job)}
+        recipe = recipe_files(job) | {f"_shared/{name}": data for name, data in shared_files(job).items()}
+        recipe |= {"meta.yaml": dump_yaml(meta).encode(), variants.FILE_NAME: variant_config(job).encode()}
+        return {
+            "info/channelsmith.json": json.dumps(claims, indent=2, sort_keys=True).encode(),
+            **{f"info/recipe/{name}": data for name, data in recipe.items()},
+        }
