@@ -68,3 +68,18 @@ support:
 
 # `run` ends by installing these from the finished channel, as a user would, and running their ops.
 acceptance: [nvidiacub, pytorch3d]
+
+# What `installer` and `mirror export` take to air-gapped clusters. Each is solved for nodes with its stack's
+# CUDA and oldest glibc, unless `cuda` or `glibc` says otherwise.
+environments:
+  pytorch3d:
+    stack: torch16
+    packages: [nvidiacub, pytorch3d]
+
+  cuda130:
+    stack: cuda130
+    packages: [cuda-probe, fcos, chamferdist, diffrp-nvdiffrast, torch-quiver]
+
+  power9:
+    stack: power9
+    packages: [fcos]

@@ -27,6 +27,7 @@ Platforms = Annotated[list[str], BeforeValidator(_subdirs)]
 # A stack's name starts a conda build string, which cannot hold a dash; "_" ends it there.
 StackName = Annotated[str, Field(pattern=r"^[a-z0-9]+$")]
 PlainName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$")]
+Release = Annotated[str, Field(pattern=r"^[0-9]{1,4}(\.[0-9]{1,4}){0,2}$")]
 
 
 class _Section(BaseModel):
@@ -53,12 +54,24 @@ class StackConfig(_Section):
     hint: str = ""
 
 
+class EnvironmentConfig(_Section):
+    """What goes to an air-gapped site. `cuda` and `glibc` describe its nodes; the stack's pins by default."""
+
+    stack: StackName
+    packages: Annotated[Names, Field(min_length=1)]
+    platforms: Platforms = []
+    cuda: Release | None = None
+    glibc: Release | None = None
+    version: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.]{0,63}$")] | None = None
+
+
 class ChannelConfig(_Section):
     format: int = FORMAT
     name: PlainName
     stacks: dict[StackName, StackConfig]
     support: Names = []
     acceptance: Names = []
+    environments: dict[PlainName, EnvironmentConfig] = {}
 
     @field_validator("format")
     @classmethod
