@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from channelsmith.build.compile_cache import compile_cache_variables
 from channelsmith.build.conda_build import run_conda_build
 from channelsmith.build.failure import failure
 from channelsmith.build.normalise import normalise
 from channelsmith.build.preflight import check_sources
 from channelsmith.build.staging import final_meta, stage_recipe, variant_config
 from channelsmith.build.workspace import Workspace, own_record, workspace
-from channelsmith.cache import cache_dir
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
-from channelsmith.conda.tools import tool_environment
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import InputError
 from channelsmith.plan.inputs import Planner, claims_of, recipe_files, shared_files
@@ -78,8 +77,7 @@ class LocalMaker:
         env |= self._cross.build_variables(job)
         if not job.recipe.compiles:
             return env
-        ccache = tool_environment("ccache", ["ccache"], offline=self._offline) / "bin" / "ccache"
-        env |= {"COMPILER_CACHE": str(ccache), "CCACHE_DIR": str(cache_dir("ccache"))}
+        env |= compile_cache_variables(offline=self._offline) | {"CUDA_TARGET": job.platform.cuda_target}
         env |= {name: os.environ[name] for name in ("MAX_JOBS",) if name in os.environ}
         cuda_home = self._project.config.stacks[job.stack].cuda_home
         if cuda_home and job.recipe.compiles_cuda:
