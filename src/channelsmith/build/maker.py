@@ -55,6 +55,11 @@ class LocalMaker:
 
     def make(self, order: Order) -> None:
         job = order.job
+        if job.build_platform != host_platform():
+            raise InputError(
+                f"the stack {job.stack} is native, so {job} is built only on {job.platform.subdir}",
+                "Build it on such a machine, or give --scheduler a cluster that has one.",
+            )
         meta = final_meta(self._project, job, order.key, order.serial)
         log_file = fresh_log(self._project.logs / f"{job.slot}.log")
         script_env = self._script_environment(job) | ({"MAX_JOBS": str(order.cores)} if order.cores else {})

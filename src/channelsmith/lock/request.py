@@ -59,7 +59,7 @@ def requests_of(project: Project, job: Job) -> dict[str, Request]:
 
     python = [f"python {recipe.pins['python']}.*"] if _runs_on_stacks_python(job) else []
     return {
-        "build": request(host_platform().subdir, recipe.requirements("build"), "build"),
+        "build": request(job.build_platform.subdir, recipe.requirements("build"), "build"),
         "host": request(target, recipe.requirements("host"), "host"),
         "test": request(
             target, [*run_requirements(job), *recipe.requirements("test"), *python], "run", "test"

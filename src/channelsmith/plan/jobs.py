@@ -41,8 +41,12 @@ class Job:
         return f"{self.label}/{self.name}{version}-{self.subdir}"
 
     @property
+    def build_platform(self) -> Platform:
+        return self.platform if self.recipe.is_native else host_platform()
+
+    @property
     def is_cross(self) -> bool:
-        return self.platform != host_platform() and not self.recipe.noarch
+        return self.platform != self.build_platform and not self.recipe.noarch
 
     @property
     def tested_by_engine(self) -> bool:
@@ -112,7 +116,7 @@ class _Graph:
         if job.is_cross and job.recipe.options.convertible:
             job.converted_from = self.job(name, stack, host_platform())
         for kind in _KINDS:
-            runs_on = host_platform() if kind == "build" else platform
+            runs_on = job.build_platform if kind == "build" else platform
             specs = run_requirements(job) if kind == "run" else job.recipe.requirements(kind)
             providers = dict.fromkeys(self._provider(spec_name(spec), stack, runs_on) for spec in specs)
             job.needs[kind] = [self.job(folder, stack, runs_on) for folder in providers if folder]

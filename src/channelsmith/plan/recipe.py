@@ -52,6 +52,8 @@ class Recipe:
     template: str
     pins: Pins
     meta: dict[str, Any]
+    # Rendered for a build on a machine of its own platform, whichever this one is.
+    is_native: bool = False
 
     def section(self, *path: str) -> Mapping[str, Any]:
         found: Any = self.meta

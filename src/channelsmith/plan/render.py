@@ -58,25 +58,31 @@ def _functions(pins: Pins, platform: Platform) -> dict[str, Callable[..., str]]:
 
 def render_recipe(project: Project, name: str, stack: str, platform: Platform) -> Recipe:
     path = project.recipes / name / "meta.yaml"
-    return _render(
-        project, path, read_text(path, MAX_BYTES), project.pins(stack, platform, name), platform, 0
-    )
+    template, pins = read_text(path, MAX_BYTES), project.pins(stack, platform, name)
+    if project.config.stacks[stack].native:
+        recipe = _render(project, path, template, pins, platform, 0, is_native=True)
+        # Other stacks and platforms share such a package, so no one stack can choose where it is built.
+        if not (recipe.noarch or recipe.options.any_stack or recipe.options.convertible):
+            return recipe
+    return _render(project, path, template, pins, platform, 0, is_native=False)
 
 
 def with_serial(project: Project, recipe: Recipe, platform: Platform, serial: int) -> Recipe:
     """The recipe as it was read, knowing the rising number of its build."""
-    return _render(project, recipe.folder / "meta.yaml", recipe.template, recipe.pins, platform, serial)
+    path = recipe.folder / "meta.yaml"
+    return _render(project, path, recipe.template, recipe.pins, platform, serial, recipe.is_native)
 
 
 def _render(
-    project: Project, path: Path, template: str, pins: Pins, platform: Platform, serial: int
+    project: Project, path: Path, template: str, pins: Pins, platform: Platform, serial: int, is_native: bool
 ) -> Recipe:
-    names: dict[str, Any] = {**pins, **platform_names(platform)}
+    builder = platform if is_native else host_platform()
+    names: dict[str, Any] = {**pins, **platform_names(platform), "build_platform": builder.subdir}
     if version := re.match(r"(\d+)\.(\d+)", pins.get("python", "")):
         names["py"] = int(version[1] + version[2])
         names[f"py{names['py']}"] = True
     shell = {variable: f"${variable}" for variable in _SHELL_NAMES}
-    if platform != host_platform():
+    if platform != builder:
         shell["PYTHON"] = _BUILD_PYTHON
     context = names | shell | _functions(pins, platform)
     context |= {"environ": shell, "channel_name": project.config.name, "build_serial": serial}
@@ -90,7 +96,8 @@ def _render(
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
         raise InputError(f"{path}: the template fails on the stack {pins['stack']}: {error}") from error
     document = Document(text, path)
-    recipe = Recipe(path.parent, template, pins, document.data if isinstance(document.data, dict) else {})
+    meta = document.data if isinstance(document.data, dict) else {}
+    recipe = Recipe(path.parent, template, pins, meta, is_native)
     if not recipe.skipped:
         _check_shape(recipe, document)
         _add_cross_requirements(recipe)

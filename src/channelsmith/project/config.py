@@ -51,6 +51,8 @@ class StackConfig(_Section):
     label: PlainName | None = None
     extra_channels: Names = []
     cuda_home: str | None = None
+    # Each platform's packages are built on a machine of that platform, never cross-built.
+    native: bool = False
     hint: str = ""
 
 
@@ -65,12 +67,44 @@ class EnvironmentConfig(_Section):
     version: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.]{0,63}$")] | None = None
 
 
+# One line of a batch script's header.
+Directive = Annotated[str, Field(pattern=r"^[^\r\n]+$")]
+
+
+class PoolConfig(_Section):
+    """One kind of batch job, each of which runs one worker. Most keys are dask-jobqueue's own."""
+
+    cores: Annotated[int, Field(ge=1)]
+    memory: Annotated[str, Field(pattern=r"(?i)^\d+(\.\d+)? ?[kmgt]i?b?$")]
+    jobs: Annotated[int, Field(ge=1, le=1000)] = 1
+    platform: Annotated[str, BeforeValidator(lambda name: _subdirs(str(name))[0])] | None = None
+    gpu: bool = False
+    queue: Directive | None = None
+    account: Directive | None = None
+    walltime: Directive = "04:00:00"
+    python: Directive | None = None
+    interface: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
+    job_extra_directives: Annotated[list[Directive], BeforeValidator(_as_list)] = []
+    job_directives_skip: Names = []
+    job_script_prologue: Names = []
+
+
+class ClusterConfig(_Section):
+    slurm: dict[PlainName, PoolConfig] = {}
+    lsf: dict[PlainName, PoolConfig] = {}
+    # The network on which batch jobs reach this machine.
+    interface: str | None = None
+    wait_seconds: Annotated[int, Field(ge=1)] = 60
+    queue_wait_minutes: Annotated[float, Field(gt=0)] = 120
+
+
 class ChannelConfig(_Section):
     format: int = FORMAT
     name: PlainName
     stacks: dict[StackName, StackConfig]
     support: Names = []
     acceptance: Names = []
+    cluster: ClusterConfig = ClusterConfig()
     environments: dict[PlainName, EnvironmentConfig] = {}
 
     @field_validator("format")
