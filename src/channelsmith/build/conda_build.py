@@ -1,47 +1,57 @@
-"""The conda-build engine."""
+"""The engines that read a meta.yaml: conda-build, and boa, which is conda-build with mamba's solver."""
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from channelsmith import archive
-from channelsmith.build.workspace import Workspace
-from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.tools import build_tools
-from channelsmith.lock.request import virtual_packages
-from channelsmith.plan.jobs import Job
-from channelsmith.process import run_logged
-from channelsmith.progress import log
+from channelsmith.build.engine import Task
+from channelsmith.build.staging import stage_recipe, variant_config
+from channelsmith.conda.tools import build_tools, tool_environment
+from channelsmith.plan.render import PIN_LATER
+from channelsmith.project import variants
+from channelsmith.yamlio import dump_yaml
 
-_NINJA_STEP = re.compile(r"\s*\[(\d+/\d+)\] ")
+BOA = ("python 3.11.*", "boa 0.17.*", "conda-build 24.5.*")
+_DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
 
-def run_conda_build(
-    job: Job, recipe: Path, space: Workspace, log_file: Path, script_env: Mapping[str, str], *, offline: bool
-) -> Path | None:
-    """The package that conda-build made, or None if it failed."""
-    tools = build_tools(offline=offline)
-    condarc = {"channels": [space.channel.as_uri()], "pkgs_dirs": [str(space.package_cache)], "offline": True}
-    env = isolated_environment(space.folder / "home", tools, condarc) | dict(script_env)
-    virtual = {"__cuda": ""} | virtual_packages(job)
-    env |= {f"CONDA_OVERRIDE_{name.strip('_').upper()}": version for name, version in virtual.items()}
-    # Also makes Python check .pyc files by hash, so that they stay valid once time stamps are normalised.
-    env |= {"SOURCE_DATE_EPOCH": str(archive.FIXED_MTIME), "PYTHONHASHSEED": "0"}
-    root = space.folder / "b"
-    command: list[str | Path] = [
-        tools / "bin" / "conda-build",
-        recipe,
-        *("--croot", root, "--no-build-id", "--override-channels", "--channel", space.channel.as_uri()),
+def _typed(value: Any) -> Any:
+    """conda-build would take the text "false" for true."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items() if item is not None}
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    return value
+
+
+def _stage(task: Task) -> Path:
+    passed_on = [*task.job.recipe.texts("build", "script_env"), *task.script_env]
+    meta = task.meta | {"build": task.meta["build"] | {"script_env": passed_on}}
+    text = _DEFERRED_PIN.sub(r"{{ pin_compatible\1 }}", dump_yaml(_typed(meta)))
+    generated = {"meta.yaml": text, variants.FILE_NAME: variant_config(task.job)}
+    return stage_recipe(task.job, generated, task.space.folder / "recipes")
+
+
+def _run(task: Task, tools: Path, program: list[str | Path], package_cache: Path) -> Path | None:
+    condarc = {"pkgs_dirs": [str(package_cache)], "conda_build": {"pkg_format": "2"}}
+    command = [
+        *program,
+        _stage(task),
+        *("--croot", task.output, "--no-build-id"),
+        *("--override-channels", "--channel", task.space.channel.as_uri()),
         # The package is compressed again when it is normalised.
-        *("--package-format", "conda", "--zstd-compression-level", "1"),
+        *("--zstd-compression-level", "1"),
         *("--no-anaconda-upload", "--no-include-recipe", "--quiet"),
-        *([] if job.tested_by_engine else ["--no-test"]),
+        *([] if task.job.tested_by_engine else ["--no-test"]),
     ]
+    return task.run(command, task.environment(tools, condarc))
 
-    def show_compile_steps(line: str) -> None:
-        if match := _NINJA_STEP.match(line):
-            log.info("  compiled %s", match[1])
 
-    if run_logged(command, log_file, env=env, cwd=space.folder, on_line=show_compile_steps):
-        return None
-    return next((root / job.subdir).glob("*.conda"), None)
+def run_conda_build(task: Task) -> Path | None:
+    tools = build_tools(offline=task.offline)
+    return _run(task, tools, [tools / "bin" / "conda-build"], task.space.package_cache)
+
+
+def run_boa(task: Task) -> Path | None:
+    tools = tool_environment("boa", BOA, offline=task.offline)
+    return _run(task, tools, [tools / "bin" / "conda-mambabuild"], task.space.package_cache)

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from channelsmith.build.compile_cache import compile_cache_variables
-from channelsmith.build.conda_build import run_conda_build
+from channelsmith.build.conda_build import run_boa, run_conda_build
+from channelsmith.build.engine import Task
 from channelsmith.build.failure import failure
 from channelsmith.build.normalise import normalise
 from channelsmith.build.preflight import check_sources
-from channelsmith.build.staging import final_meta, stage_recipe, variant_config
+from channelsmith.build.rattler_build import run_rattler_build
+from channelsmith.build.staging import final_meta, variant_config
 from channelsmith.build.workspace import Workspace, own_record, workspace
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
@@ -25,6 +27,8 @@ from channelsmith.project import variants
 from channelsmith.yamlio import dump_yaml
 
 CLAIMS_FORMAT = 1
+DEFAULT_ENGINE = "conda-build"
+ENGINES = {DEFAULT_ENGINE: run_conda_build, "boa": run_boa, "rattler-build": run_rattler_build}
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,9 @@ class Maker(Protocol):
 
 
 class LocalMaker:
-    def __init__(self, planner: Planner, *, offline: bool = False) -> None:
+    def __init__(self, planner: Planner, *, offline: bool = False, engine: str = DEFAULT_ENGINE) -> None:
         self._planner = planner
+        self._engine = ENGINES[engine]
         self._project = planner.project
         self._ledger = planner.ledger
         self._offline = offline
@@ -67,13 +72,11 @@ class LocalMaker:
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
             check_sources(job, sources)
             self._fill_channel(job, space)
-            passed_on = [*job.recipe.texts("build", "script_env"), *script_env]
-            local = meta | {"source": sources or None, "build": meta["build"] | {"script_env": passed_on}}
-            recipe = stage_recipe(job, local, space.folder / "recipes")
-            raw = run_conda_build(job, recipe, space, log_file, script_env, offline=self._offline)
+            local = meta | {"source": sources or None}
+            raw = self._engine(Task(job, local, space, script_env, log_file, self._offline))
             if raw is None:
                 raise failure(f"the build of {job}", log_file)
-            normalise(raw, order.package, self._provenance(job, meta, order.key))
+            normalise(raw, order.package, meta, self._provenance(job, meta, order.key))
 
     def _script_environment(self, job: Job) -> dict[str, str]:
         """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""

@@ -6,11 +6,16 @@ from pathlib import Path
 import click
 
 from channelsmith.build.builder import Builder, Outcome
+from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES, LocalMaker
 from channelsmith.cli.options import offline_option, platform_option, source_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
 from channelsmith.cli.project import open_planner
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.selection import build_command, jobs_to_build, split_by_source
+
+_engine_option = click.option(
+    "--engine", type=click.Choice(list(ENGINES)), default=DEFAULT_ENGINE, help="The program that builds."
+)
 
 
 def _job_json(job: Job, package: Path | None = None, built: bool = False) -> dict[str, object]:
@@ -38,7 +43,7 @@ def _say_left(left: Sequence[Job]) -> None:
 @click.argument("recipes", metavar="[RECIPE]...", nargs=-1)
 @stack_option
 @platform_option
-@click.option("--engine", type=click.Choice(["conda-build"]), default="conda-build", expose_value=False)
+@_engine_option
 @source_option
 @offline_option
 @json_option
@@ -48,6 +53,7 @@ def build(
     recipes: tuple[str, ...],
     stacks: tuple[str, ...],
     platform: str | None,
+    engine: str,
     sources: tuple[str, ...],
     offline: bool,
     as_json: bool,
@@ -56,7 +62,8 @@ def build(
     planner = open_planner(folder, sources, offline=offline)
     jobs = jobs_to_build(planner.project, recipes, stacks, platform)
     taken, left = (jobs, []) if recipes else split_by_source(jobs, planner.sources)
-    outcomes = Builder(planner, offline=offline).build(taken)
+    maker = LocalMaker(planner, offline=offline, engine=engine)
+    outcomes = Builder(planner, offline=offline, maker=maker).build(taken)
     if as_json:
         print_json(_outcomes_json(outcomes, left))
         return
@@ -68,11 +75,17 @@ def build(
 @click.command()
 @stack_option
 @platform_option
+@_engine_option
 @source_option
 @json_option
 @click.pass_obj
 def run(
-    folder: Path, stacks: tuple[str, ...], platform: str | None, sources: tuple[str, ...], as_json: bool
+    folder: Path,
+    stacks: tuple[str, ...],
+    platform: str | None,
+    engine: str,
+    sources: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """The main job: build, audit, publish to staging, install with conda, smoke-test, promote."""
     from channelsmith.pipeline import Pipeline, require_passes
@@ -82,7 +95,7 @@ def run(
     planner = open_planner(folder, sources)
     jobs = jobs_to_build(planner.project, (), stacks, platform)
     taken, left = split_by_source(jobs, planner.sources)
-    outcomes = Builder(planner).build(taken)
+    outcomes = Builder(planner, maker=LocalMaker(planner, engine=engine)).build(taken)
     # What the user built earlier by name goes along.
     left = [job for job in left if not planner.ledger.latest(job)]
     pipeline = Pipeline(planner, [job for job in jobs if job not in left])

@@ -13,6 +13,7 @@ from channelsmith.errors import InputError
 from channelsmith.project.variants import Pins
 from channelsmith.yamlio import Document
 
+RECIPE_FILES = ("meta.yaml", "recipe.yaml")
 SMOKE_FILE = "smoke.py"
 OPTIONS_FILE = "channelsmith.yaml"
 SHARED_FOLDER = "_shared"
@@ -54,20 +55,25 @@ class Recipe:
     meta: dict[str, Any]
     # Rendered for a build on a machine of its own platform, whichever this one is.
     is_native: bool = False
+    file_name: str = "meta.yaml"
+
+    @property
+    def file(self) -> Path:
+        return self.folder / self.file_name
 
     def section(self, *path: str) -> Mapping[str, Any]:
         found: Any = self.meta
         for key in path:
             found = found.get(key) or {}
             if not isinstance(found, dict):
-                raise InputError(f"{self.folder / 'meta.yaml'}: '{'/'.join(path)}' must hold keys")
+                raise InputError(f"{self.file}: '{'/'.join(path)}' must hold keys")
         return dict(found)
 
     def texts(self, *path: str) -> list[str]:
         value = self.section(*path[:-1]).get(path[-1]) or []
         items = [item for item in (value if isinstance(value, list) else [value]) if item]
         if not all(isinstance(item, str) for item in items):
-            raise InputError(f"{self.folder / 'meta.yaml'}: '{'/'.join(path)}' must be a list of plain text")
+            raise InputError(f"{self.file}: '{'/'.join(path)}' must be a list of plain text")
         return items
 
     @property

@@ -1,5 +1,6 @@
 """Selectors and Jinja, as conda-build applies them to a meta.yaml."""
 
+import ast
 import re
 from collections.abc import Callable
 from functools import cache
@@ -54,6 +55,15 @@ def _functions(pins: Pins, platform: Platform) -> dict[str, Callable[..., str]]:
         return f"{name} {PIN_LATER}({name!r}{arguments})"
 
     return {"compiler": compiler, "stdlib": stdlib, "pin_compatible": pin_compatible}
+
+
+def deferred_pin(spec: str) -> dict[str, Any] | None:
+    """The bounds that a `pin_compatible` was given, if the spec came from one."""
+    if PIN_LATER not in spec:
+        return None
+    call = ast.parse(spec.partition("@")[2], mode="eval").body
+    assert isinstance(call, ast.Call)
+    return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
 
 
 def render_recipe(project: Project, name: str, stack: str, platform: Platform) -> Recipe:
