@@ -64,6 +64,7 @@ def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: 
         flags.append("-static-global-template-stub=false")
     host = real_compiler("CXX")
     nvcc = {**shim, "compiler": str(cuda.nvcc), "host_compiler": host, "nvcc_flags": flags}
+    nvcc["cuda_major"] = cuda.version[0]
     write_shim(home / "bin" / "nvcc", nvcc)
     (home / "include").symlink_to(cuda.include)
     (home / "lib64").symlink_to(cuda.lib)
@@ -77,13 +78,22 @@ def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: 
 
 def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[str]) -> dict[str, str]:
     prefix, source = Path(os.environ["PREFIX"]), Path(os.environ["SRC_DIR"])
+    shutil.rmtree(scratch, ignore_errors=True)
     compat = prefix / TORCH_COMPAT / "include"
-    renamed = {prefix: "/prefix", source: "/source", os.environ.get("BUILD_PREFIX"): "/toolchain"}
+    links = {"prefix": str(prefix), "source": str(source)}
+    if os.environ.get("BUILD_PREFIX"):
+        links["toolchain"] = os.environ["BUILD_PREFIX"]
+    precompiler = write_script(scratch / "precompiler", [sys.executable, "-S", str(HERE / "precompiled.py")])
+    for name, folder in links.items():
+        (scratch / name).symlink_to(folder)
     shim = {
         "source": str(source),
         "standard": cxx_standard(),
         "cache": os.environ.get("COMPILER_CACHE"),
-        "host_flags": [f"-ffile-prefix-map={old}={new}" for old, new in renamed.items() if old],
+        "header_cache": os.environ.get("PRECOMPILED_HEADERS"),
+        "precompiler": str(precompiler),
+        "scratch": str(scratch),
+        "links": links,
         "last_includes": [str(folder) for folder in (cuda.extra_includes if cuda else ())],
         "sysroot": os.environ.get("CROSS_SYSROOT"),
         "own_folders": [str(prefix), str(source), str(scratch)],
@@ -98,7 +108,10 @@ def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[
     env.update(
         FORCE_CUDA="0",
         MAX_JOBS=str(compile_jobs(with_cuda=cuda is not None)),
+        CCACHE_BASEDIR=str(scratch.parent),
         CCACHE_COMPILERCHECK="content",
+        # These only take the build's folder out of the object. ccache knows that of GCC's spelling.
+        CCACHE_IGNOREOPTIONS="-Xcompiler=-ffile-prefix-map=*",
         CCACHE_NOHASHDIR="1",
         CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
     )
@@ -127,9 +140,8 @@ def main() -> None:
     if rewrite.exists():
         subprocess.run([sys.executable, str(rewrite), str(source)], check=True)
 
-    # A fixed path, because it ends up in compile commands, which the compile cache goes by.
+    # A fixed place beside the source, because it ends up in compile commands, which the cache goes by.
     scratch = source.parent / "extension-tools"
-    shutil.rmtree(scratch, ignore_errors=True)
     env = build_environment(scratch, cuda, options.nvcc_flag)
     print(f"Compiling with {env['MAX_JOBS']} jobs, {'with' if cuda else 'without'} CUDA", flush=True)
     python = target_python(scratch)

@@ -11,13 +11,19 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
+
+from leading_headers import leading_headers
+from unseen_inputs import unseen_inputs
 
 HOST_COMPILER_FLAGS = ("-ccbin", "--compiler-bindir")
 DRAFT_STANDARDS = {"0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "98": 0}
 STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
 SEARCH_FLAGS = ("-I", "-L", "-isystem", "-iquote", "-idirafter")
 SEARCH_PATH = re.compile(f"({'|'.join(SEARCH_FLAGS)})(.+)")
+# With these, a file's first lines do not tell which headers come first.
+ORDER_FLAGS = ("-include", "--include", "-imacros", "-iquote", "-x")
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".C", ".cu")
 
 
@@ -47,13 +53,7 @@ def with_absolute_includes(arguments: list[str], source: str) -> list[str]:
     return [f"-I{Path(source, a[2:])}" if a.startswith("-I") and a[2:] else a for a in arguments]
 
 
-def inside_target(arguments: list[str], sysroot: str, own_folders: list[str]) -> list[str]:
-    """In a cross-build, a system folder means the target's. The host's headers would be used in silence."""
-
-    def moved(path: str) -> str:
-        is_foreign = path.startswith("/") and not os.path.normpath(path).startswith((sysroot, *own_folders))
-        return sysroot + path if is_foreign else path
-
+def with_search_paths(arguments: list[str], moved: Callable[[str], str]) -> list[str]:
     mended = []
     for index, argument in enumerate(arguments):
         joined = SEARCH_PATH.fullmatch(argument)
@@ -65,8 +65,71 @@ def inside_target(arguments: list[str], sysroot: str, own_folders: list[str]) ->
     return mended
 
 
-def mend(arguments: list[str], settings: dict) -> list[str]:
-    """The real command for what the build asked of the shim."""
+def inside_target(arguments: list[str], sysroot: str, own_folders: list[str]) -> list[str]:
+    """In a cross-build, a system folder means the target's. The host's headers would be used in silence."""
+
+    def moved(path: str) -> str:
+        is_foreign = path.startswith("/") and not os.path.normpath(path).startswith((sysroot, *own_folders))
+        return sysroot + path if is_foreign else path
+
+    return with_search_paths(arguments, moved)
+
+
+def portable(arguments: list[str], scratch: str, links: dict[str, str]) -> list[str]:
+    """Name folders by way of the links in `scratch`, which read the same in every build folder."""
+    near = os.path.relpath(scratch)
+    places = {scratch: near, **{folder: f"{near}/{name}" for name, folder in links.items()}}
+
+    def moved(path: str) -> str:
+        folder = next((folder for folder in places if f"{path}/".startswith(f"{folder}/")), None)
+        return places[folder] + path[len(folder) :] if folder else path
+
+    return with_search_paths([moved(argument) for argument in arguments], moved)
+
+
+def steady_symbols(arguments: list[str], settings: dict) -> list[str]:
+    """nvcc names what is private to a file after the file's whole path, and failing that at random."""
+    files = [os.path.relpath(a, settings["source"]) for a in arguments if a.endswith(".cu")]
+    if len(files) != 1 or settings["cuda_major"] < 12:
+        return []
+    name = re.sub(r"\W", "_", files[0])
+    flags = [f"{stage}=--orig_src_path_name={name}" for stage in ("-Xcudafe", "-Xcicc")]
+    return [*flags, f"--frandom-seed={name}"] if settings["cuda_major"] >= 13 else flags
+
+
+def precompile_request(arguments: list[str], settings: dict) -> dict | None:
+    """What precompiled.py needs to know, for a C++ file that starts with PyTorch's headers."""
+    files = [argument for argument in arguments if argument.endswith(CXX_SUFFIXES)]
+    if len(files) != 1 or any(argument.startswith(ORDER_FLAGS) for argument in arguments):
+        return None
+    own_folders = [a[2:] for a in arguments if f"{a}/".startswith(f"-I{settings['source']}/")]
+    headers = leading_headers(Path(files[0]), [Path(folder) for folder in own_folders])
+    return (
+        {
+            "headers": headers,
+            "own_folders": own_folders,
+            "source": settings["source"],
+            "scratch": settings["scratch"],
+            "toolchain": settings["links"].get("toolchain"),
+            "cache": settings["header_cache"],
+        }
+        if headers
+        else None
+    )
+
+
+def cache_variables(arguments: list[str], settings: dict, request: dict | None) -> dict[str, str]:
+    cuda_files = [Path(argument) for argument in arguments if argument.endswith(".cu")]
+    unseen = Path(settings["scratch"], f"unseen-{os.getpid()}")
+    unseen.write_text(unseen_inputs(Path(settings["source"]), Path(settings["links"]["prefix"]), cuda_files))
+    variables = {"CCACHE_EXTRAFILES": str(unseen)}
+    if request and request["cache"]:
+        variables.update(CCACHE_PREFIX=settings["precompiler"], PRECOMPILE_REQUEST=json.dumps(request))
+    return variables
+
+
+def mend(arguments: list[str], settings: dict) -> tuple[list[str], dict[str, str]]:
+    """The real command for what the build asked of the shim, and the variables that it needs."""
     compiler, is_nvcc = settings["compiler"], "host_compiler" in settings
     if is_nvcc:
         arguments = without_host_compiler(arguments)
@@ -74,25 +137,38 @@ def mend(arguments: list[str], settings: dict) -> list[str]:
         arguments = inside_target(arguments, settings["sysroot"], settings["own_folders"])
     if "-c" not in arguments:
         if is_nvcc and "--version" not in arguments and "-V" not in arguments:
-            return [compiler, "-ccbin", settings["host_compiler"], *arguments]
+            return [compiler, "-ccbin", settings["host_compiler"], *arguments], {}
         # nvcc names its temporary files in the symbol table, which would differ from build to build.
-        return [compiler, *arguments, *(["-Wl,--strip-all"] if "-shared" in arguments else [])]
+        return [compiler, *arguments, *(["-Wl,--strip-all"] if "-shared" in arguments else [])], {}
 
     arguments = with_absolute_includes(arguments, settings["source"])
     arguments += [f"-I{folder}" for folder in settings["last_includes"]]
+    if is_nvcc:
+        arguments += steady_symbols(arguments, settings)
+    request = None if is_nvcc else precompile_request(arguments, settings)
+    if request:
+        # They stay first, ahead of torch-compat, whether or not they come precompiled.
+        arguments += [part for name in request["headers"] for part in ("-include", name)]
     if any(argument.endswith(CXX_SUFFIXES) for argument in arguments):
         arguments = with_one_standard(arguments, settings["standard"])
         if settings["compat"]:
             # Last in the search path, so that the THC headers which PyTorch still has are its own.
             arguments += ["-isystem", settings["compat"], "-include", settings["compat"] + "/torch_compat.h"]
+    arguments = portable(arguments, settings["scratch"], settings["links"])
+    renamed = {folder: f"/{name}" for name, folder in settings["links"].items()}
+    renamed[os.path.relpath(settings["scratch"])] = ""
+    # Debug information would only be stripped again.
+    host_flags = ["-g0", *(f"-ffile-prefix-map={old}={new}" for old, new in renamed.items())]
     if is_nvcc:
-        host_flags = [part for flag in settings["host_flags"] for part in ("-Xcompiler", flag)]
-        arguments = ["-ccbin", settings["host_compiler"], *arguments, *settings["nvcc_flags"], *host_flags]
+        passed_on = [f"-Xcompiler={flag}" for flag in host_flags]
+        arguments = ["-ccbin", settings["host_compiler"], *arguments, *settings["nvcc_flags"], *passed_on]
     else:
-        arguments += settings["host_flags"]
-    return [*filter(None, [settings["cache"]]), compiler, *arguments]
+        arguments += host_flags
+    if not settings["cache"]:
+        return [compiler, *arguments], {}
+    return [settings["cache"], compiler, *arguments], cache_variables(arguments, settings, request)
 
 
 if __name__ == "__main__":
-    command = mend(sys.argv[2:], json.loads(Path(sys.argv[1]).read_text()))
-    os.execv(command[0], command)
+    command, added = mend(sys.argv[2:], json.loads(Path(sys.argv[1]).read_text()))
+    os.execve(command[0], command, {**os.environ, **added})

@@ -47,7 +47,8 @@ def find_cuda(pinned: str) -> CudaToolkit:
 
     # The host prefix holds the target's libraries, so it goes first.
     roots = roots if site else [prefix, *roots]
-    roots = [folder for root in roots for folder in (*sorted(root.glob("targets/*")), root)]
+    targets = "targets/" + os.environ.get("CUDA_TARGET", "*")
+    roots = [folder for root in roots for folder in (*sorted(root.glob(targets)), root)]
     include = _first([root / "include" for root in roots], "cuda_runtime.h", "cuda_runtime.h")
     lib = _first([root / name for root in roots for name in ("lib64", "lib")], "libcudart.so", "libcudart.so")
     others = [root / "include" for root in roots if root.parent.name == "targets"]

@@ -129,4 +129,4 @@ def test_cuda102s_build_script_drives_a_pytorch_for_cuda_10_2(tmp_path, name):
         "-gencode=arch=compute_70,code=sm_70",
         "-std=c++14",
     ]
-    assert (f"-I{prefix}/include/nvidiacub" in nvcc) == (name == "pytorch3d")
+    assert any(flag.endswith("/prefix/include/nvidiacub") for flag in nvcc) == (name == "pytorch3d")

@@ -1,6 +1,8 @@
 """The build logic that all extensions share, against recording compilers."""
 
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from projects import recipe_module, write
@@ -8,6 +10,7 @@ from recording import calls, recording_compiler, recording_cuda
 
 build = recipe_module("_shared/extension/build_extension.py")
 jobs = recipe_module("_shared/extension/compile_jobs.py")
+headers = recipe_module("_shared/extension/leading_headers.py")
 
 
 @pytest.fixture
@@ -77,7 +80,8 @@ def test_there_is_one_standard_new_enough_and_never_the_gnu_dialect_with_ieee128
 
 
 def test_a_relative_include_path_is_taken_from_the_source(cuda102):
-    assert f"-I{cuda102}/work/csrc" in call(cuda102, environment(cuda102)["CXX"], "-Icsrc", "-c", "a.cpp")
+    include = call(cuda102, environment(cuda102)["CXX"], "-Icsrc", "-c", "a.cpp")[1]
+    assert Path(include.removeprefix("-I")).resolve() == cuda102 / "work/csrc"
 
 
 def test_a_sites_cuda_is_used_and_from_11_no_other_cub(cuda102, monkeypatch):
@@ -107,7 +111,7 @@ def test_in_a_cross_build_system_folders_are_the_targets(cuda102, monkeypatch):
         "-isystem",
         "/sysroot/usr/include",
         "-L/sysroot/usr/lib",
-        own,
+        f"-I{os.path.relpath(cuda102)}/scratch/prefix/include",
     ]
 
 
@@ -130,3 +134,28 @@ def test_compile_jobs_follow_free_memory_and_a_batch_jobs_limit(
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(32))
     monkeypatch.delenv("MAX_JOBS", raising=False)
     assert jobs.compile_jobs(with_cuda, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "/* A licence. */\n#include <vector>\n#include <torch/all.h>\n#include <map>",
+            ["vector", "torch/all.h"],
+        ),
+        ('\ufeff#include "guarded.h"\r\n#include <ATen/ATen.h>\r\n', ["torch/extension.h"]),
+        ('#include "torch/extension.h"\nint x;\n#include <ATen/ATen.h>', ["torch/extension.h"]),
+        ("#define TORCH_ASSERT_NO_OPERATORS\n#include <torch/extension.h>", []),
+        ("#ifdef WITH_TORCH\n#include <torch/extension.h>\n#endif", []),
+        ("// goes on \\\n#include <torch/extension.h>", []),
+        ('#include "a.cpp"\n#include <torch/extension.h>', []),
+        ("#include <vector>", []),
+    ],
+)
+def test_only_headers_that_nothing_comes_before_are_precompiled(tmp_path, text, expected):
+    write(
+        tmp_path / "guarded.h",
+        "#ifndef OPS_H_\n#define OPS_H_\n#include <torch/extension.h>\nint f();\n#endif",
+    )
+    (tmp_path / "a.cpp").write_bytes(text.encode())
+    assert headers.leading_headers(tmp_path / "a.cpp", []) == expected
