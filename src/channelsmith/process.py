@@ -3,13 +3,18 @@
 import os
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from channelsmith.redact import redact
 
 GRACE_SECONDS = 5
+# Leads a program's process group, and ends it when its input closes: even if we are killed outright.
+_KEEPER = ("/bin/sh", "-c", "trap '' TERM; read _; kill -KILL 0")
+_groups: set[int] = set()
+_stopping = threading.Event()
 
 
 def run_logged(
@@ -20,10 +25,11 @@ def run_logged(
     cwd: Path | None = None,
     on_line: Callable[[str], None] | None = None,
 ) -> int:
-    """Append the program's redacted output to `log_file`. If we are interrupted, its children end too."""
+    """Append the program's redacted output to `log_file`. However we end, its children end too."""
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with (
         log_file.open("a", encoding="utf-8", buffering=1) as log,
+        subprocess.Popen(_KEEPER, stdin=subprocess.PIPE, process_group=0) as keeper,
         subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -33,26 +39,50 @@ def run_logged(
             cwd=cwd,
             encoding="utf-8",
             errors="replace",
-            process_group=0,
+            process_group=keeper.pid,
         ) as child,
     ):
+        _groups.add(keeper.pid)
         try:
+            _raise_if_stopping()
             for line in child.stdout or ():
                 log.write(redact(line))
                 if on_line:
                     on_line(line)
+            _raise_if_stopping()
             return child.wait()
         except BaseException:
-            _end_group(child)
+            _signal_group(keeper.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(GRACE_SECONDS)
+            _signal_group(keeper.pid, signal.SIGKILL)
             raise
+        finally:
+            _groups.discard(keeper.pid)
 
 
-def _end_group(child: "subprocess.Popen[str]") -> None:
+def _raise_if_stopping() -> None:
+    if _stopping.is_set():
+        raise KeyboardInterrupt
+
+
+def _signal_group(group: int, number: signal.Signals) -> None:
     with suppress(ProcessLookupError):
-        os.killpg(child.pid, signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(GRACE_SECONDS)
-        os.killpg(child.pid, signal.SIGKILL)
+        os.killpg(group, number)
+
+
+@contextmanager
+def children_stopped() -> Iterator[None]:
+    """Pass an interruption on to the programs that other threads run. Those left at the end are killed."""
+    _stopping.set()
+    try:
+        for group in list(_groups):
+            _signal_group(group, signal.SIGTERM)
+        yield
+    finally:
+        for group in list(_groups):
+            _signal_group(group, signal.SIGKILL)
+        _stopping.clear()
 
 
 def fresh_log(path: Path) -> Path:

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from channelsmith.build.maker import LocalMaker, Maker, Order
 from channelsmith.build.preflight import check_pins
+from channelsmith.build.schedule import Room, run_side_by_side
 from channelsmith.build.staging import final_meta
 from channelsmith.channel.index import taken_file_names
 from channelsmith.conda.solver import Solver
@@ -16,6 +17,7 @@ from channelsmith.convert import convert_package
 from channelsmith.cross.parts import parts_of
 from channelsmith.errors import ChannelsmithError
 from channelsmith.files import sha256_of
+from channelsmith.housekeeping import cache_limit, trim_cache
 from channelsmith.lock.resolve import lock_jobs
 from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_prerequisites
@@ -31,7 +33,11 @@ class Outcome:
 
 
 class Builder:
-    def __init__(self, planner: Planner, *, offline: bool = False, maker: Maker | None = None) -> None:
+    def __init__(
+        self, planner: Planner, *, offline: bool = False, maker: Maker | None = None, jobs: int | None = None
+    ) -> None:
+        """`jobs` is the most builds at once."""
+        self._most_jobs = jobs
         self._planner = planner
         self._project = planner.project
         self._ledger = planner.ledger
@@ -45,12 +51,28 @@ class Builder:
             for job in jobs:
                 check_pins(job)
             lock_jobs(self._project, jobs, self._solver).raise_problems(self._project)
-            stale = [
-                job for job in reversed(jobs) if self._planner.status(job).reason and not job.converted_from
-            ]
-            for job in stale:
-                self._planner.sources.obtain(job.recipe)
-            return [self._bring_up_to_date(job) for job in jobs]
+            due = self._due(jobs)
+            for job in reversed(due):
+                if not job.converted_from:
+                    self._planner.sources.obtain(job.recipe)
+            if due:
+                limit = cache_limit()
+                run_side_by_side(due, self._bring_up_to_date, self._room())
+                trim_cache(limit)
+            return [Outcome(job, job in due, self._ledger.package(self._latest(job))) for job in jobs]
+
+    def _due(self, jobs: Sequence[Job]) -> list[Job]:
+        """One job for each package that is out of date, or is converted from one that is."""
+        due: dict[str, Job] = {}
+        for job in jobs:
+            if self._planner.status(job).reason or (job.converted_from and job.converted_from.slot in due):
+                due.setdefault(job.slot, job)
+        return list(due.values())
+
+    def _room(self) -> Room:
+        if isinstance(self._maker, LocalMaker):
+            return Room.of_this_machine(self._most_jobs)
+        return Room(self._most_jobs or 1)
 
     @contextmanager
     def _alone_in_project(self) -> Iterator[None]:
@@ -66,10 +88,8 @@ class Builder:
         finally:
             lock.release()
 
-    def _bring_up_to_date(self, job: Job) -> Outcome:
+    def _bring_up_to_date(self, job: Job, compilers: int | None) -> None:
         status = self._planner.status(job)
-        if status.build and not status.reason:
-            return Outcome(job, False, self._ledger.package(status.build))
         inputs = self._planner.inputs(job)
         assert inputs is not None, "every job was locked"
         if job.converted_from:
@@ -81,14 +101,13 @@ class Builder:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
             with step(f"{title} ({status.reason})"):
-                package, serial = self._make(job, key_of(inputs))
+                package, serial = self._make(job, key_of(inputs), compilers)
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
         )
         self._ledger.note(job, build)
         if status.build and status.build.file != build.file:
             self._ledger.package(status.build).unlink(missing_ok=True)
-        return Outcome(job, True, package)
 
     def _latest(self, job: Job) -> Build:
         build = self._ledger.latest(job)
@@ -108,7 +127,7 @@ class Builder:
                 serials.append(int(serial))
         return max(serials, default=-1) + 1
 
-    def _make(self, job: Job, key: str) -> tuple[Path, int]:
+    def _make(self, job: Job, key: str, compilers: int | None) -> tuple[Path, int]:
         serial = self._next_serial(job)
         meta = final_meta(self._project, job, key, serial)
         file = f"{job.recipe.name}-{meta['package']['version']}-{meta['build']['string']}.conda"
@@ -118,5 +137,5 @@ class Builder:
                 "Remove build/string from the recipe, or put {{ build_serial }} into its version.",
             )
         package = self._ledger.folder / job.subdir / file
-        self._maker.make(Order(job, key, serial, package))
+        self._maker.make(Order(job, key, serial, package, compilers))
         return package, serial

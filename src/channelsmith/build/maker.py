@@ -19,6 +19,7 @@ from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import InputError
+from channelsmith.housekeeping import cache_in_use
 from channelsmith.plan.inputs import Planner, claims_of, recipe_files, shared_files
 from channelsmith.plan.jobs import Job
 from channelsmith.platforms import host_platform
@@ -67,8 +68,8 @@ class LocalMaker:
             )
         meta = final_meta(self._project, job, order.key, order.serial)
         log_file = fresh_log(self._project.logs / f"{job.slot}.log")
-        script_env = self._script_environment(job) | ({"MAX_JOBS": str(order.cores)} if order.cores else {})
-        with workspace() as space:
+        script_env = ({"MAX_JOBS": str(order.cores)} if order.cores else {}) | self._script_environment(job)
+        with cache_in_use(), workspace() as space:
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
             check_sources(job, sources)
             self._fill_channel(job, space)

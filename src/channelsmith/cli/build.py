@@ -16,6 +16,9 @@ from channelsmith.plan.selection import build_command, jobs_to_build, split_by_s
 _engine_option = click.option(
     "--engine", type=click.Choice(list(ENGINES)), default=DEFAULT_ENGINE, help="The program that builds."
 )
+_jobs_option = click.option(
+    "--jobs", "most_jobs", type=click.IntRange(min=1), metavar="N", help="The most builds at once."
+)
 
 
 def _job_json(job: Job, package: Path | None = None, built: bool = False) -> dict[str, object]:
@@ -44,6 +47,7 @@ def _say_left(left: Sequence[Job]) -> None:
 @stack_option
 @platform_option
 @_engine_option
+@_jobs_option
 @source_option
 @offline_option
 @json_option
@@ -54,6 +58,7 @@ def build(
     stacks: tuple[str, ...],
     platform: str | None,
     engine: str,
+    most_jobs: int | None,
     sources: tuple[str, ...],
     offline: bool,
     as_json: bool,
@@ -63,7 +68,7 @@ def build(
     jobs = jobs_to_build(planner.project, recipes, stacks, platform)
     taken, left = (jobs, []) if recipes else split_by_source(jobs, planner.sources)
     maker = LocalMaker(planner, offline=offline, engine=engine)
-    outcomes = Builder(planner, offline=offline, maker=maker).build(taken)
+    outcomes = Builder(planner, offline=offline, maker=maker, jobs=most_jobs).build(taken)
     if as_json:
         print_json(_outcomes_json(outcomes, left))
         return
@@ -76,6 +81,7 @@ def build(
 @stack_option
 @platform_option
 @_engine_option
+@_jobs_option
 @source_option
 @json_option
 @click.pass_obj
@@ -84,6 +90,7 @@ def run(
     stacks: tuple[str, ...],
     platform: str | None,
     engine: str,
+    most_jobs: int | None,
     sources: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -95,7 +102,7 @@ def run(
     planner = open_planner(folder, sources)
     jobs = jobs_to_build(planner.project, (), stacks, platform)
     taken, left = split_by_source(jobs, planner.sources)
-    outcomes = Builder(planner, maker=LocalMaker(planner, engine=engine)).build(taken)
+    outcomes = Builder(planner, maker=LocalMaker(planner, engine=engine), jobs=most_jobs).build(taken)
     # What the user built earlier by name goes along.
     left = [job for job in left if not planner.ledger.latest(job)]
     pipeline = Pipeline(planner, [job for job in jobs if job not in left])

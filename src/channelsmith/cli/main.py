@@ -25,6 +25,8 @@ COMMANDS = {
     "build": "build",
     "run": "build",
     "smoke": "smoke",
+    "installer": "installer",
+    "clean": "clean",
     "check": "check",
     "explain": "explain",
     "doctor": "doctor",
@@ -39,6 +41,7 @@ COMMANDS = {
     "serve": "serve",
     "serve-config": "serve",
     "token": "token",
+    "mirror": "mirror",
 }
 
 

@@ -52,6 +52,11 @@ class Job:
     def tested_by_engine(self) -> bool:
         return self.recipe.tested_by_engine and not self.is_cross
 
+    @property
+    def prerequisites(self) -> list["Job"]:
+        needed = [other for needs in self.needs.values() for other in needs]
+        return [self.converted_from, *needed] if self.converted_from else needed
+
     def installed_with(self, *kinds: str) -> list["Job"]:
         """Our packages that land in an environment made of these kinds of requirement."""
         found = {job.slot: job for kind in kinds for job in self.needs.get(kind, ())}
@@ -69,9 +74,8 @@ def with_prerequisites(jobs: Iterable[Job]) -> list[Job]:
 
     def visit(job: Job) -> None:
         if job not in ordered:
-            for other in (job.converted_from, *(other for needs in job.needs.values() for other in needs)):
-                if other:
-                    visit(other)
+            for other in job.prerequisites:
+                visit(other)
             ordered[job] = None
 
     for job in jobs:
