@@ -26,10 +26,20 @@ _TRIMMED = (
     "headers/*.unfinished",
     "build/*/packages/*",
     "smoke/packages/*",
+    "cluster/files/*",
     "rattler-build/pkgs/*",
 )
 # What can be made again with no network, and what cannot.
-_REMADE = ("build", "ccache", "headers", "rattler-build", "smoke/packages", "audit", "hashes-1")
+_REMADE = (
+    "build",
+    "ccache",
+    "headers",
+    "rattler-build",
+    "smoke/packages",
+    "cluster/files",
+    "audit",
+    "hashes-1",
+)
 _FETCHED = ("downloads", "indexes", "git", "debian", "tools", "tool-packages", "tests")
 
 

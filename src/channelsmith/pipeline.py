@@ -1,6 +1,7 @@
 """The way of built packages to users: audit, staging, smoke tests, promotion."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,15 +17,18 @@ from channelsmith.plan.inputs import Planner, claims_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
 from channelsmith.platforms import host_platform
-from channelsmith.progress import log, step
+from channelsmith.process import children_stopped
+from channelsmith.progress import about, log, step
 from channelsmith.project.policy import Policy
 from channelsmith.smoke.acceptance import accept, user_command
 from channelsmith.smoke.client import ServedChannel
-from channelsmith.smoke.installed import STAGING, smoke_installed
-from channelsmith.smoke.payload.machine import gpu_name
+from channelsmith.smoke.installed import STAGING
 from channelsmith.smoke.payload.session import is_failure, summary
 from channelsmith.smoke.record import level_of, record_result
 from channelsmith.smoke.subjects import Subject, subjects_of
+from channelsmith.smoke.tester import LocalTester, Tester
+
+MOST_TESTS_AT_ONCE = 64
 
 
 @dataclass
@@ -41,11 +45,6 @@ def require_passes(results: Iterable[dict[str, Any]]) -> None:
         outcomes += result["packages"]
     if failed := [outcome["file"] for outcome in outcomes if is_failure(outcome)]:
         raise ChannelsmithError(f"the smoke test did not pass for {', '.join(failed)}")
-
-
-def default_device(job: Job) -> str:
-    is_cuda = job.recipe.pins.get("accelerator") == "cuda"
-    return "gpu" if is_cuda and not job.is_cross and gpu_name() else "cpu"
 
 
 class Pipeline:
@@ -91,25 +90,52 @@ class Pipeline:
 
     def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> Iterator[dict[str, Any]]:
         """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
+        tester = LocalTester(self._project, channel, device)
+        for subjects in self._groups():
+            if result := self._test(subjects, tester, again):
+                record_result(self._project, result)
+                yield result
+
+    def smoke_side_by_side(self, tester: Tester) -> Iterator[dict[str, Any]]:
+        """For a tester with many machines. One stack's failure does not cost the others their evidence."""
+
+        def test(subjects: list[Subject]) -> dict[str, Any] | None:
+            with about(subjects[0].job.stack):
+                return self._test(subjects, tester, again=False)
+
+        errors = []
+        with ThreadPoolExecutor(MOST_TESTS_AT_ONCE) as threads:
+            try:
+                for future in as_completed([threads.submit(test, subjects) for subjects in self._groups()]):
+                    if isinstance(error := future.exception(), ChannelsmithError):
+                        errors.append(error)
+                    elif result := future.result():
+                        record_result(self._project, result)
+                        yield result
+            except BaseException:
+                with children_stopped():
+                    threads.shutdown(cancel_futures=True)
+                raise
+        for error in errors[1:]:
+            log.warning("%s\n%s", error.message, error.advice)
+        if errors:
+            raise errors[0]
+
+    def _groups(self) -> list[list[Subject]]:
         groups: dict[tuple[str, str], list[Subject]] = {}
         for subject in self.subjects:
             groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
-        for (stack, platform), subjects in groups.items():
-            chosen = device or default_device(subjects[0].job)
-            is_emulated = platform != host_platform().subdir
-            if is_emulated and chosen == "gpu":
-                raise ChannelsmithError(
-                    f"packages for {platform} run here only under emulation, which reaches no GPU",
-                    "Take the test to a machine of that platform with --bundle FILE.",
-                )
-            level = level_of(chosen, is_emulated)
-            due = [subject for subject in subjects if again or self._is_due(subject, level)]
-            if due:
-                names = ", ".join(subject.job.name for subject in due)
-                with step(f"Installing and testing {names} [{stack}, {platform}]"):
-                    result = smoke_installed(self._project, due, chosen, channel)
-                record_result(self._project, result)
-                yield result
+        return list(groups.values())
+
+    def _test(self, subjects: list[Subject], tester: Tester, again: bool) -> dict[str, Any] | None:
+        venue, first = tester.venue(subjects), subjects[0].job
+        level = level_of(venue.device, venue.is_emulated)
+        due = [subject for subject in subjects if again or self._is_due(subject, level)]
+        if not due:
+            return None
+        names = ", ".join(subject.job.name for subject in due)
+        with step(f"Installing and testing {names} [{first.stack}, {first.platform.subdir}]"):
+            return tester.test(due, venue)
 
     def _is_due(self, subject: Subject, level: Level) -> bool:
         if level != "ran-gpu" and subject.job.recipe.options.smoke_needs_nvcc:

@@ -44,12 +44,12 @@ def run_logged(
     ):
         _groups.add(keeper.pid)
         try:
-            _raise_if_stopping()
+            raise_if_stopping()
             for line in child.stdout or ():
                 log.write(redact(line))
                 if on_line:
                     on_line(line)
-            _raise_if_stopping()
+            raise_if_stopping()
             return child.wait()
         except BaseException:
             _signal_group(keeper.pid, signal.SIGTERM)
@@ -61,7 +61,7 @@ def run_logged(
             _groups.discard(keeper.pid)
 
 
-def _raise_if_stopping() -> None:
+def raise_if_stopping() -> None:
     if _stopping.is_set():
         raise KeyboardInterrupt
 

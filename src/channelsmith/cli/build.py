@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from channelsmith.build.builder import Builder, Outcome
-from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES, LocalMaker
+from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES
+from channelsmith.cli.cluster import open_machines, scheduler_option
 from channelsmith.cli.options import offline_option, platform_option, source_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
 from channelsmith.cli.project import open_planner
@@ -48,6 +49,7 @@ def _say_left(left: Sequence[Job]) -> None:
 @platform_option
 @_engine_option
 @_jobs_option
+@scheduler_option
 @source_option
 @offline_option
 @json_option
@@ -59,6 +61,7 @@ def build(
     platform: str | None,
     engine: str,
     most_jobs: int | None,
+    scheduler: str | None,
     sources: tuple[str, ...],
     offline: bool,
     as_json: bool,
@@ -67,8 +70,11 @@ def build(
     planner = open_planner(folder, sources, offline=offline)
     jobs = jobs_to_build(planner.project, recipes, stacks, platform)
     taken, left = (jobs, []) if recipes else split_by_source(jobs, planner.sources)
-    maker = LocalMaker(planner, offline=offline, engine=engine)
-    outcomes = Builder(planner, offline=offline, maker=maker, jobs=most_jobs).build(taken)
+    with open_machines(planner, scheduler, engine, offline=offline) as machines:
+        builder = Builder(
+            planner, offline=offline, maker=machines.maker, jobs=most_jobs or machines.most_jobs
+        )
+        outcomes = builder.build(taken)
     if as_json:
         print_json(_outcomes_json(outcomes, left))
         return
@@ -82,6 +88,7 @@ def build(
 @platform_option
 @_engine_option
 @_jobs_option
+@scheduler_option
 @source_option
 @json_option
 @click.pass_obj
@@ -91,6 +98,7 @@ def run(
     platform: str | None,
     engine: str,
     most_jobs: int | None,
+    scheduler: str | None,
     sources: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -102,13 +110,17 @@ def run(
     planner = open_planner(folder, sources)
     jobs = jobs_to_build(planner.project, (), stacks, platform)
     taken, left = split_by_source(jobs, planner.sources)
-    outcomes = Builder(planner, maker=LocalMaker(planner, engine=engine), jobs=most_jobs).build(taken)
-    # What the user built earlier by name goes along.
-    left = [job for job in left if not planner.ledger.latest(job)]
-    pipeline = Pipeline(planner, [job for job in jobs if job not in left])
-    pipeline.stage()
+    with open_machines(planner, scheduler, engine) as machines:
+        outcomes = Builder(planner, maker=machines.maker, jobs=most_jobs or machines.most_jobs).build(taken)
+        # What the user built earlier by name goes along.
+        left = [job for job in left if not planner.ledger.latest(job)]
+        pipeline = Pipeline(planner, [job for job in jobs if job not in left])
+        pipeline.stage()
+        if machines.tester:
+            require_passes(pipeline.smoke_side_by_side(machines.tester))
     with served(planner.project) as channel:
-        require_passes(pipeline.smoke(channel, None, again=False))
+        if not machines.tester:
+            require_passes(pipeline.smoke(channel, None, again=False))
         delivery = pipeline.promote()
         accepted = pipeline.accept(channel)
     if accepted and any(map(is_failure, accepted["packages"])):

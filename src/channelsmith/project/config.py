@@ -81,7 +81,7 @@ class PoolConfig(_Section):
     gpu: bool = False
     queue: Directive | None = None
     account: Directive | None = None
-    walltime: Directive = "04:00:00"
+    walltime: Directive | None = None
     python: Directive | None = None
     interface: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
     job_extra_directives: Annotated[list[Directive], BeforeValidator(_as_list)] = []

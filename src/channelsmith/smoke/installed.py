@@ -11,6 +11,7 @@ from channelsmith.cross.parts import debian_settings
 from channelsmith.cross.toolchain import CrossTools
 from channelsmith.errors import ChannelsmithError
 from channelsmith.lock.request import virtual_packages
+from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
 from channelsmith.platforms import host_platform
 from channelsmith.process import fresh_log
@@ -64,6 +65,10 @@ def _helpers(subjects: Sequence[Subject], device: str) -> list[str]:
     return specs
 
 
+def install_log(project: Project, job: Job) -> Path:
+    return project.logs / job.stack / f"install-{job.platform.subdir}.log"
+
+
 def smoke_installed(
     project: Project, subjects: Sequence[Subject], device: str, channel: ServedChannel
 ) -> dict[str, Any]:
@@ -78,7 +83,7 @@ def smoke_installed(
     emulator = [CrossTools(project).emulator(first)] if first.platform != host_platform() else []
     if emulator:
         overrides["CONDA_OVERRIDE_GLIBC"] = debian_settings()["glibc"]
-    log_file = fresh_log(project.logs / first.stack / f"install-{first.platform.subdir}.log")
+    log_file = fresh_log(install_log(project, first))
     ours = ["-c", f"{channel.name}/label/{STAGING}", "-c", channel.name]
     with new_environment(log_file) as environment:
         # conda takes another platform only for an environment that it creates.

@@ -1,0 +1,47 @@
+"""--scheduler, which build and run share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import click
+
+from channelsmith.plan.inputs import Planner
+
+if TYPE_CHECKING:
+    from channelsmith.build.maker import Maker
+    from channelsmith.smoke.tester import Tester
+
+# Without --jobs. A job that waits for a worker costs only a thread here.
+MOST_REMOTE_JOBS = 64
+
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Work on a Dask cluster: its address or scheduler file, slurm or lsf.",
+)
+
+
+@dataclass(frozen=True)
+class Machines:
+    maker: "Maker"
+    # None if this machine tests.
+    tester: "Tester | None" = None
+    most_jobs: int | None = None
+
+
+@contextmanager
+def open_machines(
+    planner: Planner, scheduler: str | None, engine: str, *, offline: bool = False
+) -> Iterator[Machines]:
+    # Loaded late, so that one machine never waits for the cluster's code.
+    if scheduler is None:
+        from channelsmith.build.maker import LocalMaker
+
+        yield Machines(LocalMaker(planner, offline=offline, engine=engine))
+        return
+    from channelsmith.cluster.session import open_cluster
+
+    with open_cluster(planner, scheduler, engine=engine, offline=offline) as (maker, tester):
+        yield Machines(maker, tester, MOST_REMOTE_JOBS)

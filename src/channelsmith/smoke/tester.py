@@ -1,0 +1,54 @@
+"""Who runs a stack's smoke test: this machine, or a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from channelsmith.errors import ChannelsmithError
+from channelsmith.plan.jobs import Job
+from channelsmith.platforms import host_platform
+from channelsmith.project import Project
+from channelsmith.smoke.client import ServedChannel
+from channelsmith.smoke.installed import smoke_installed
+from channelsmith.smoke.payload.machine import gpu_name
+from channelsmith.smoke.subjects import Subject
+
+
+@dataclass(frozen=True)
+class Venue:
+    device: str
+    is_emulated: bool = False
+
+
+class Tester(Protocol):
+    """`subjects` are of one stack and platform."""
+
+    def venue(self, subjects: Sequence[Subject]) -> Venue: ...
+
+    def test(self, subjects: Sequence[Subject], venue: Venue) -> dict[str, Any]: ...
+
+
+def wants_gpu(job: Job) -> bool:
+    return job.recipe.pins.get("accelerator") == "cuda"
+
+
+@dataclass(frozen=True)
+class LocalTester:
+    project: Project
+    channel: ServedChannel
+    # With none, the GPU on a CUDA stack if there is one.
+    device: str | None
+
+    def venue(self, subjects: Sequence[Subject]) -> Venue:
+        job = subjects[0].job
+        is_emulated = job.platform != host_platform()
+        if is_emulated and self.device == "gpu":
+            raise ChannelsmithError(
+                f"packages for {job.platform.subdir} run here only under emulation, which reaches no GPU",
+                "Take the test to a machine of that platform with --bundle FILE.",
+            )
+        best = "gpu" if wants_gpu(job) and not is_emulated and gpu_name() else "cpu"
+        return Venue(self.device or best, is_emulated)
+
+    def test(self, subjects: Sequence[Subject], venue: Venue) -> dict[str, Any]:
+        return smoke_installed(self.project, subjects, venue.device, self.channel)
