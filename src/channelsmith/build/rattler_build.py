@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from channelsmith.build.engine import REPEATABLE, Task
+from channelsmith.build.engine import Task
 from channelsmith.build.rattler_recipe import rattler_files, script_variables
 from channelsmith.build.staging import stage_recipe
 from channelsmith.cache import cache_dir
@@ -17,18 +17,19 @@ def rattler_tools(*, offline: bool = False) -> Path:
 
 def run_rattler_build(task: Task) -> Path | None:
     job = task.job
-    variables = script_variables(job, task.script_env) | REPEATABLE
-    recipe = stage_recipe(job, rattler_files(job, task.meta, variables), task.space.folder / "recipes")
+    recipe = stage_recipe(job, rattler_files(job, task.meta), task.space.folder / "recipes")
     tools = rattler_tools(offline=task.offline)
+    # Scripts inherit this environment: values that the recipe names would be expanded by the shell.
+    env = script_variables(job) | task.environment(tools, {})
     # It locks its unpacked packages and checks them by hash, so builds that run at once can share them.
-    env = task.environment(tools, {}) | variables | {"RATTLER_CACHE_DIR": str(cache_dir("rattler-build"))}
+    env["RATTLER_CACHE_DIR"] = str(cache_dir("rattler-build"))
     command: list[str | Path] = [
         *(tools / "bin" / "rattler-build", "build", "--recipe", recipe / "recipe.yaml"),
         *("--output-dir", task.output, "--no-build-id", "--channel", task.space.channel.as_uri()),
         *([] if job.recipe.noarch else ["--target-platform", job.platform.subdir]),
         # The package is compressed again when it is normalised.
         *("--package-format", "conda:1", "--no-include-recipe", "--ignore-recipe-variants"),
-        *("--env-isolation", "conda-build", "--test", "native" if job.tested_by_engine else "skip"),
+        *("--env-isolation", "none", "--test", "native" if job.tested_by_engine else "skip"),
         *("--log-style", "simple", "--color", "never", "--color-build-log", "--wrap-log-lines", "false"),
     ]
     return task.run(command, env)

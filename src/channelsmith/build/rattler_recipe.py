@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from channelsmith.build.engine import REPEATABLE
 from channelsmith.errors import InputError
 from channelsmith.plan.build_keys import as_list, put_options
 from channelsmith.plan.inputs import recipe_files, script_pins
@@ -25,24 +26,23 @@ _EXPORT_KINDS = {"weak_constrains": "weak_constraints", "strong_constrains": "st
 _TIED_TO_HOST = ("python", "r-base")
 
 
-def script_variables(job: Job, passed_on: Mapping[str, str]) -> dict[str, str]:
-    """What conda-build shows a script: the pins, the recipe's own variables, and ours."""
+def script_variables(job: Job) -> dict[str, str]:
+    """What conda-build shows a script: the pins, and the variables that the recipe sets."""
     pins = {key: value for key, value in script_pins(job).items() if key != "python"}
     fixed = dict(entry.split("=", 1) for entry in job.recipe.texts("build", "script_env") if "=" in entry)
-    return pins | fixed | dict(passed_on)
+    return pins | fixed
 
 
-def rattler_files(job: Job, meta: Mapping[str, Any], variables: Mapping[str, str]) -> dict[str, str]:
-    """recipe.yaml and its scripts. The values of `variables` are read from rattler-build's environment."""
+def rattler_files(job: Job, meta: Mapping[str, Any]) -> dict[str, str]:
+    """recipe.yaml and its scripts."""
     build, own = meta["build"], recipe_files(job)
-    env = {name: f"${{{{ env.get({name!r}) }}}}" for name in variables}
     recipe: dict[str, Any] = {
         "package": meta["package"],
         "source": [_source(entry) for entry in meta["source"] or ()],
         "build": {
             "number": build["number"],
             "string": build["string"],
-            "script": {"file": _BUILD_SCRIPT, "env": env},
+            "script": {"file": _BUILD_SCRIPT, "env": REPEATABLE},
         },
         "requirements": _requirements(job),
         # The rest of this section is written when the package is normalised.
@@ -57,7 +57,7 @@ def rattler_files(job: Job, meta: Mapping[str, Any], variables: Mapping[str, str
     _refuse_unmatched(job, [f"build/{key}" for key in sorted(left)])
     files = {_BUILD_SCRIPT: _build_script(job, own)}
     if job.tested_by_engine:
-        recipe["tests"] = [_test(job, own, env)]
+        recipe["tests"] = [_test(job, own)]
         files[_TEST_SCRIPT] = _test_script(job, own)
     return files | {"recipe.yaml": dump_yaml(recipe)}
 
@@ -131,12 +131,12 @@ def _build_script(job: Job, own: Mapping[str, bytes]) -> str:
     return "\n".join([*lines, *script, own.get("build.sh", b"").decode(errors="surrogateescape")])
 
 
-def _test(job: Job, own: Mapping[str, bytes], env: Mapping[str, str]) -> dict[str, Any]:
+def _test(job: Job, own: Mapping[str, bytes]) -> dict[str, Any]:
     recipe = job.recipe
     needs_python = recipe.texts("test", "imports") or "run_test.py" in own
     scripts = [name for name in ("run_test.py", "run_test.sh") if name in own]
     return {
-        "script": {"content": [f"bash -e {_TEST_SCRIPT}"], "env": env},
+        "script": [f"bash -e {_TEST_SCRIPT}"],
         "requirements": {"run": [*map(_spec, recipe.requirements("test")), *["python"] * bool(needs_python)]},
         "files": {
             "recipe": [_TEST_SCRIPT, *scripts, *recipe.texts("test", "files")],
