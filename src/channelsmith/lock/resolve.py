@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from channelsmith.conda.record import Record
@@ -78,6 +78,8 @@ def _solve_job(
     requests = requests_of(project, job)
     for kind, request in requests.items():
         earlier = [record for records in solved.values() for record in records]
+        if kind == "test" and job.tested_by_engine:
+            request = replace(request, specs=[*request.specs, *_python_abi(solved.get("host", []))])
         try:
             solved[kind] = _solve(request, solver, [*in_use, *earlier, *kept.environments.get(kind, ())])
         except UnsolvableError as error:
@@ -96,6 +98,12 @@ def _solve_job(
     elif job.stack not in report.missing:
         report.conflicts += conflicts
     return None
+
+
+def _python_abi(host: Iterable[Record]) -> list[str]:
+    """Python adds this to what a package needs at run time, though no build environment holds it."""
+    specs = [spec for record in host if record.name == "python" for spec in record.index.get("constrains", ())]
+    return [spec for spec in specs if spec_name(spec) == "python_abi"]
 
 
 def _head(message: str) -> str:
