@@ -1,6 +1,7 @@
 """The engines that read a meta.yaml: conda-build, and boa, which is conda-build with mamba's solver."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from channelsmith.project import variants
 from channelsmith.yamlio import dump_yaml
 
 BOA = ("python 3.11.*", "boa 0.17.*", "conda-build 24.5.*")
+_JINJA_OPENING = re.compile(r"\{(?=[{%#])")
 _DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
 
@@ -25,11 +27,21 @@ def _typed(value: Any) -> Any:
 
 
 def _stage(task: Task) -> Path:
-    passed_on = [*task.job.recipe.texts("build", "script_env"), *task.script_env]
-    meta = task.meta | {"build": task.meta["build"] | {"script_env": passed_on}}
-    text = _DEFERRED_PIN.sub(r"{{ pin_compatible\1 }}", dump_yaml(_typed(meta)))
-    generated = {"meta.yaml": text, variants.FILE_NAME: variant_config(task.job)}
-    return stage_recipe(task.job, generated, task.space.folder / "recipes")
+    job, root = task.job, task.space.folder / "recipes"
+    passed_on = [*job.recipe.texts("build", "script_env"), *task.script_env]
+    build = task.meta["build"] | {"script_env": passed_on}
+    # A recipe.yaml's script may call a build.sh, but conda-build refuses to have both in its folder.
+    hides_file = "script" in build and (job.recipe.folder / "build.sh").exists()
+    if hides_file:
+        whole = stage_recipe(job, {}, task.space.folder / "whole")
+        build["script"] = [f"export RECIPE_DIR={shlex.quote(str(whole))}", *build["script"]]
+    text = dump_yaml(_typed(task.meta | {"build": build}))
+    # It is rendered already, so what still looks like Jinja is the recipe's own text.
+    text = _DEFERRED_PIN.sub(r"{{ pin_compatible\1 }}", _JINJA_OPENING.sub('{{ "{" }}', text))
+    folder = stage_recipe(job, {"meta.yaml": text, variants.FILE_NAME: variant_config(job)}, root)
+    if hides_file:
+        (folder / "build.sh").unlink()
+    return folder
 
 
 def _run(task: Task, tools: Path, program: list[str | Path], package_cache: Path) -> Path | None:

@@ -30,6 +30,7 @@ from channelsmith.yamlio import dump_yaml
 CLAIMS_FORMAT = 1
 DEFAULT_ENGINE = "conda-build"
 ENGINES = {DEFAULT_ENGINE: run_conda_build, "boa": run_boa, "rattler-build": run_rattler_build}
+_CACHES = ("COMPILER_CACHE", "PRECOMPILED_HEADERS")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class LocalMaker:
         self._solver = Solver(offline=offline)
         self._cross = CrossTools(self._project, offline=offline)
 
-    def make(self, order: Order) -> None:
+    def make(self, order: Order, *, apart: bool = False) -> None:
+        """With `apart`, it is built in another folder than usual, and every file is compiled anew."""
         job = order.job
         if job.build_platform != host_platform():
             raise InputError(
@@ -67,9 +69,12 @@ class LocalMaker:
                 "Build it on such a machine, or give --scheduler a cluster that has one.",
             )
         meta = final_meta(self._project, job, order.key, order.serial)
-        log_file = fresh_log(self._project.logs / f"{job.slot}.log")
+        log_file = fresh_log(self._project.logs / f"{job.slot}{'.again' if apart else ''}.log")
         script_env = ({"MAX_JOBS": str(order.cores)} if order.cores else {}) | self._script_environment(job)
-        with cache_in_use(), workspace() as space:
+        if apart:
+            script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
+            script_env["CCACHE_DISABLE"] = "1"
+        with cache_in_use(), workspace(apart=apart) as space:
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
             check_sources(job, sources)
             self._fill_channel(job, space)

@@ -6,7 +6,7 @@ from typing import Any
 
 from channelsmith.build.engine import REPEATABLE
 from channelsmith.errors import InputError
-from channelsmith.plan.build_keys import as_list, put_options
+from channelsmith.plan.build_keys import as_list, put_options, renamed_keys
 from channelsmith.plan.inputs import recipe_files, script_pins
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.recipe import is_true, spec_name
@@ -21,7 +21,6 @@ _WRITTEN_HERE = ("number", "string", "script", "script_env", "run_exports")
 _CHECKS = {"error_overlinking": "overlinking_behavior", "error_overdepending": "overdepending_behavior"}
 # The first is written when the package is normalised. The others do not bear on a rendered recipe.
 _NOT_NEEDED = ("track_features", "skip", "include_recipe", "force_use_keys", "force_ignore_keys")
-_EXPORT_KINDS = {"weak_constrains": "weak_constraints", "strong_constrains": "strong_constraints"}
 # conda-build ties these at run time to the minor version that the package was built with.
 _TIED_TO_HOST = ("python", "r-base")
 
@@ -113,8 +112,9 @@ def _requirements(job: Job) -> dict[str, Any]:
             section["run"][index] = _pin(spec_name(spec), {"min_pin": "x.x", "max_pin": "x.x"})
     if exports := recipe.section("build").get("run_exports"):
         by_kind = exports if isinstance(exports, dict) else {"weak": exports}
+        new_names = {old: new for new, old in renamed_keys("run_exports").items()}
         section["run_exports"] = {
-            _EXPORT_KINDS.get(kind, kind): list(map(_spec, as_list(specs))) for kind, specs in by_kind.items()
+            new_names.get(kind, kind): list(map(_spec, as_list(specs))) for kind, specs in by_kind.items()
         }
     return section
 
@@ -125,10 +125,10 @@ def _build_script(job: Job, own: Mapping[str, bytes]) -> str:
         for kind in _LINK_SCRIPTS
         if f"{kind}.sh" in own
     ]
-    script = job.recipe.texts("build", "script")
-    if script and "build.sh" in own:
-        raise InputError(f"{job.recipe.file} has a build/script and a build.sh", "Keep one of them.")
-    return "\n".join([*lines, *script, own.get("build.sh", b"").decode(errors="surrogateescape")])
+    script = job.recipe.texts("build", "script") or [
+        own.get("build.sh", b"").decode(errors="surrogateescape")
+    ]
+    return "\n".join([*lines, *script, ""])
 
 
 def _test(job: Job, own: Mapping[str, bytes]) -> dict[str, Any]:

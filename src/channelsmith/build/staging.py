@@ -7,9 +7,9 @@ from typing import Any
 
 from channelsmith.plan.inputs import recipe_files, script_pins, shared_files
 from channelsmith.plan.jobs import Job, run_requirements
-from channelsmith.plan.recipe import RECIPE_FILES, SHARED_FOLDER, spec_name
+from channelsmith.plan.recipe import SHARED_FOLDER, spec_name
 from channelsmith.plan.render import with_serial
-from channelsmith.project import Project
+from channelsmith.project import RECIPE_FILES, Project
 from channelsmith.yamlio import dump_yaml
 
 

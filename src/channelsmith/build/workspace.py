@@ -29,10 +29,7 @@ class Workspace:
     package_cache: Path
     # Emptied before each build.
     folder: Path
-
-    @property
-    def channel(self) -> Path:
-        return self.folder / "locked"
+    channel: Path
 
     def fill_channel(self, subdirs: Sequence[str], packages: Sequence[tuple[Record, Path]]) -> None:
         """A channel of just these files, so that the engine can choose nothing else."""
@@ -60,7 +57,8 @@ def own_record(package: Path, sha256: str) -> Record:
 
 
 @contextmanager
-def workspace() -> Iterator[Workspace]:
+def workspace(*, apart: bool = False) -> Iterator[Workspace]:
+    """With `apart`, the folder's path has another name, length and depth than any other build's."""
     root = cache_dir("build")
     if " " in str(root):
         raise InputError(
@@ -76,8 +74,9 @@ def workspace() -> Iterator[Workspace]:
         folder = root / str(number) / "job"
         try:
             shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            yield Workspace(folder.with_name("packages"), folder)
+            work = folder / "built-again" if apart else folder
+            work.mkdir(parents=True)
+            yield Workspace(folder.with_name("packages"), work, folder / "locked")
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             lock.release()

@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from channelsmith.build.builder import Builder, Outcome
-from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES
+from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES, LocalMaker
+from channelsmith.build.reproduce import check_reproducible
 from channelsmith.cli.cluster import open_machines, scheduler_option
 from channelsmith.cli.options import offline_option, platform_option, source_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
@@ -52,6 +53,9 @@ def _say_left(left: Sequence[Job]) -> None:
 @scheduler_option
 @source_option
 @offline_option
+@click.option(
+    "--check-reproducible", "twice", is_flag=True, help="Build each job again, and compare the bytes."
+)
 @json_option
 @click.pass_obj
 def build(
@@ -64,6 +68,7 @@ def build(
     scheduler: str | None,
     sources: tuple[str, ...],
     offline: bool,
+    twice: bool,
     as_json: bool,
 ) -> None:
     """Build the jobs that are out of date; without --stack, those of the default stacks."""
@@ -75,6 +80,9 @@ def build(
             planner, offline=offline, maker=machines.maker, jobs=most_jobs or machines.most_jobs
         )
         outcomes = builder.build(taken)
+    if twice:
+        checked = {each.job: each.built for each in outcomes if each.job in taken or not recipes}
+        check_reproducible(planner, LocalMaker(planner, offline=offline, engine=engine), checked)
     if as_json:
         print_json(_outcomes_json(outcomes, left))
         return

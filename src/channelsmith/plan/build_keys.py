@@ -1,4 +1,4 @@
-"""Carrying build options between meta.yaml and recipe.yaml, by the table in data/build_keys.yaml."""
+"""Carrying build options between meta.yaml and recipe.yaml, by the tables under data/."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -8,12 +8,20 @@ from typing import Any
 from channelsmith.plan.recipe import is_true
 from channelsmith.yamlio import Document
 
+_DATA = Path(__file__).parent / "data"
+
 
 @cache
 def _table() -> dict[str, tuple[str, list[str]]]:
     """Key in meta.yaml -> its kind, and its place in recipe.yaml."""
-    kinds = Document.read(Path(__file__).parent / "data" / "build_keys.yaml").data
+    kinds = Document.read(_DATA / "build_keys.yaml").data
     return {key: (kind, place.split("/")) for kind, keys in kinds.items() for key, place in keys.items()}
+
+
+@cache
+def renamed_keys(section: str) -> dict[str, str | None]:
+    """The keys of a section of recipe.yaml, each with its name in meta.yaml."""
+    return dict(Document.read(_DATA / "renamed_keys.yaml").data[section])
 
 
 def as_list(value: Any) -> list[Any]:

@@ -13,7 +13,6 @@ from channelsmith.errors import InputError
 from channelsmith.project.variants import Pins
 from channelsmith.yamlio import Document
 
-RECIPE_FILES = ("meta.yaml", "recipe.yaml")
 SMOKE_FILE = "smoke.py"
 OPTIONS_FILE = "channelsmith.yaml"
 SHARED_FOLDER = "_shared"

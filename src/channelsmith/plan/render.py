@@ -1,4 +1,4 @@
-"""Selectors and Jinja, as conda-build applies them to a meta.yaml."""
+"""Selectors and Jinja, as conda-build applies them to a meta.yaml. A recipe.yaml is turned into one."""
 
 import ast
 import re
@@ -13,6 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from channelsmith.errors import InputError, suggest
 from channelsmith.files import read_text
 from channelsmith.plan.recipe import Recipe
+from channelsmith.plan.recipe_yaml import read_recipe_yaml
 from channelsmith.platforms import Platform, host_platform
 from channelsmith.project import Project
 from channelsmith.project.selectors import platform_names, select_lines
@@ -67,7 +68,7 @@ def deferred_pin(spec: str) -> dict[str, Any] | None:
 
 
 def render_recipe(project: Project, name: str, stack: str, platform: Platform) -> Recipe:
-    path = project.recipes / name / "meta.yaml"
+    path = project.recipe_file(name)
     template, pins = read_text(path, MAX_BYTES), project.pins(stack, platform, name)
     if project.config.stacks[stack].native:
         recipe = _render(project, path, template, pins, platform, 0, is_native=True)
@@ -79,8 +80,7 @@ def render_recipe(project: Project, name: str, stack: str, platform: Platform) -
 
 def with_serial(project: Project, recipe: Recipe, platform: Platform, serial: int) -> Recipe:
     """The recipe as it was read, knowing the rising number of its build."""
-    path = recipe.folder / "meta.yaml"
-    return _render(project, path, recipe.template, recipe.pins, platform, serial, recipe.is_native)
+    return _render(project, recipe.file, recipe.template, recipe.pins, platform, serial, recipe.is_native)
 
 
 def _render(
@@ -96,23 +96,30 @@ def _render(
         shell["PYTHON"] = _BUILD_PYTHON
     context = names | shell | _functions(pins, platform)
     context |= {"environ": shell, "channel_name": project.config.name, "build_serial": serial}
+    if path.name == "recipe.yaml":
+        document = Document(template, path)
+        meta = read_recipe_yaml(document, context)
+    else:
+        document = Document(_expand(select_lines(template, names, path), context, path), path)
+        meta = document.data if isinstance(document.data, dict) else {}
+    recipe = Recipe(path.parent, template, pins, meta, is_native, path.name)
+    if not recipe.skipped:
+        _check_shape(recipe, document)
+        _add_cross_requirements(recipe)
+        _pin_requirements(recipe)
+    return recipe
+
+
+def _expand(text: str, context: dict[str, Any], path: Path) -> str:
     try:
-        text = _template(select_lines(template, names, path)).render(context)
+        return _template(text).render(context)
     except TemplateSyntaxError as error:
         raise InputError(f"{path}:{error.lineno}: {error.message}") from error
     except UndefinedError as error:
         unknown = str(error).split("'")[1] if "'" in str(error) else ""
         raise InputError(f"{path}: {error}", suggest(unknown, context)) from error
     except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"{path}: the template fails on the stack {pins['stack']}: {error}") from error
-    document = Document(text, path)
-    meta = document.data if isinstance(document.data, dict) else {}
-    recipe = Recipe(path.parent, template, pins, meta, is_native)
-    if not recipe.skipped:
-        _check_shape(recipe, document)
-        _add_cross_requirements(recipe)
-        _pin_requirements(recipe)
-    return recipe
+        raise InputError(f"{path}: the template fails on the stack {context['stack']}: {error}") from error
 
 
 def _check_shape(recipe: Recipe, document: Document) -> None:
@@ -129,6 +136,11 @@ def _check_shape(recipe: Recipe, document: Document) -> None:
         value = recipe.section("package").get(key)
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
             raise InputError(f"{document.where('package', key)}: package/{key} is missing or not valid")
+    is_meta = recipe.file_name == "meta.yaml"
+    if is_meta and recipe.texts("build", "script") and (recipe.folder / "build.sh").exists():
+        raise InputError(
+            f"{document.where('build', 'script')}: there is also a build.sh", "Keep one of them."
+        )
 
 
 def _add_cross_requirements(recipe: Recipe) -> None:

@@ -12,6 +12,7 @@ from channelsmith.project.variants import Pins
 from channelsmith.yamlio import Document
 
 CONFIG_FILE = Path("channel/channel.yaml")
+RECIPE_FILES = ("meta.yaml", "recipe.yaml")
 # The build string of a package that is the same on every stack starts with this.
 ANY_STACK = "any"
 
@@ -47,7 +48,17 @@ class Project:
         return EvidenceStore(self.channel)
 
     def recipe_names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.recipes.glob("*/meta.yaml"))
+        return sorted({path.parent.name for file in RECIPE_FILES for path in self.recipes.glob(f"*/{file}")})
+
+    def recipe_file(self, name: str) -> Path:
+        meta, recipe = (self.recipes / name / file for file in RECIPE_FILES)
+        if not recipe.exists():
+            return meta
+        if meta.exists():
+            raise InputError(f"{meta.parent} has both a meta.yaml and a recipe.yaml", "Keep one of them.")
+        if (pins := recipe.with_name("variants.yaml")).exists():
+            raise InputError(f"{pins} would not be read", f"Move its pins to a {variants.FILE_NAME}.")
+        return recipe
 
     def dependency_channels(self, stack: str) -> list[str]:
         """Where a stack's packages that are not ours come from, first choice first."""
@@ -87,7 +98,8 @@ def load_project(folder: Path) -> Project:
         for index, recipe in enumerate(stack.recipes):
             if recipe not in known:
                 place = document.where("stacks", name, "recipes", index)
-                raise InputError(f"{place}: there is no recipes/{recipe}/meta.yaml", suggest(recipe, known))
+                problem = f"there is no recipes/{recipe}/meta.yaml or recipe.yaml"
+                raise InputError(f"{place}: {problem}", suggest(recipe, known))
         for recipe in stack.also_for:
             if recipe not in stack.recipes:
                 place = document.where("stacks", name, "also_for", recipe)

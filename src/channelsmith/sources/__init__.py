@@ -58,7 +58,7 @@ def sources_of(recipe: Recipe) -> list[Source]:
     sources = []
     for entry in section if isinstance(section, list) else [section]:
         source = Source(entry if isinstance(entry, dict) else {}, recipe.folder)
-        place = recipe.folder / "meta.yaml"
+        place = recipe.file
         if source.urls and not re.fullmatch(r"[0-9a-f]{64}", source.sha256):
             raise InputError(f"{place}: the source {source.urls[0]} needs a sha256 of 64 hex digits")
         if "git_url" in source.entry and not source.revision:
