@@ -11,7 +11,8 @@ import requests
 
 from channelsmith.cache import cache_dir
 from channelsmith.errors import ChannelsmithError
-from channelsmith.files import replacing, sha256_of
+from channelsmith.files import link_or_copy, replacing, sha256_of
+from channelsmith.mirror.layout import MIRROR_VARIABLE, site_mirror
 
 TIMEOUT_SECONDS = (8, 120)
 ATTEMPTS = 3
@@ -81,14 +82,31 @@ def check_sha256(path: Path, expected: str, origin: str, advice: str = "") -> No
         )
 
 
+def held_copy(sha256: str, file: str) -> Path | None:
+    """The cached copy of a file, if the cache has it or can take it from the site's mirror."""
+    path = cached_path(sha256, file)
+    if not path.exists() and (mirror := site_mirror()) and (held := mirror.objects / sha256).is_file():
+        with replacing(path) as scratch:
+            link_or_copy(held, scratch)
+            check_sha256(scratch, sha256, f"{file} in {mirror.root}", "Import its archive again.")
+    return path if path.exists() else None
+
+
+def not_held() -> str:
+    """Why --offline cannot go on without a file."""
+    if mirror := site_mirror():
+        return f"it is neither in the cache nor in {mirror.root}; export its stack with --with-build-inputs"
+    return f"it is not in the cache, and --offline was given ({MIRROR_VARIABLE} can name a mirror)"
+
+
 def fetch_pinned(
     session: requests.Session, url: str, sha256: str, file: str, *, offline: bool = False
 ) -> Path:
     """The cached copy of a file whose checksum is known, downloaded if need be."""
     path = cached_path(sha256, file)
-    if not path.exists():
+    if not held_copy(sha256, file):
         if offline and not local_path(url):
-            raise UnreachableError(url, "it is not in the cache, and --offline was given")
+            raise UnreachableError(url, not_held())
         with replacing(path) as scratch:
             download(session, url, scratch)
             check_sha256(scratch, sha256, url)

@@ -1,5 +1,7 @@
 """The settings under which `conda install -c NAME ...` reaches our server and nobody else's."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from channelsmith.yamlio import dump_yaml
@@ -7,20 +9,32 @@ from channelsmith.yamlio import dump_yaml
 TOKEN_VARIABLE = "CHANNELSMITH_TOKEN"
 
 
-def condarc_settings(channel_name: str, base_url: str, token: str) -> dict[str, Any]:
-    """`base_url` is the server's address, without the channel's name. An empty token gives none."""
+def condarc_settings(
+    channel_name: str, base_url: str, token: str, companions: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """`base_url` is the server's address, without the channel's name. An empty token gives none.
+
+    `companions` are the channels that a mirror holds beside ours, in place of the internet's.
+    """
     base = base_url.rstrip("/") + (f"/t/{token}" if token else "")
-    return {
+    settings: dict[str, Any] = {
         # Without this entry the name would lead to the public default host, where anybody may own it.
-        "custom_channels": {channel_name: base},
-        "channels": [channel_name, "conda-forge"],
+        "custom_channels": dict.fromkeys([channel_name, *(companions or ())], base),
+        "channels": [channel_name, *(["conda-forge"] if companions is None else companions)],
         "channel_priority": "strict",
         "default_channels": [],
         # Or mamba 2.9 goes on using a sharded index, whatever Cache-Control says, and misses a yank.
         "repodata_shards_ttl": 0,
     }
+    # A mirror holds pip only for an environment that lists it, and conda would ask for it with any Python.
+    return settings if companions is None else settings | {"add_pip_as_python_dependency": False}
 
 
-def condarc_snippet(channel_name: str, base_url: str) -> str:
+def condarc_snippet(channel_name: str, base_url: str, companions: Sequence[str] | None = None) -> str:
     """Text for ~/.condarc. It holds no secret: the client takes the token from its environment."""
-    return dump_yaml(condarc_settings(channel_name, base_url, f"${{{TOKEN_VARIABLE}}}"))
+    return dump_yaml(condarc_settings(channel_name, base_url, f"${{{TOKEN_VARIABLE}}}", companions))
+
+
+def folder_condarc_snippet(channel: Path, companions: Sequence[str] | None) -> str:
+    """For users who can read a mirror's folder, and so need no server and no token."""
+    return dump_yaml(condarc_settings(channel.name, channel.parent.as_uri(), "", companions))

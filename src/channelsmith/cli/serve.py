@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from channelsmith.channel.client_settings import TOKEN_VARIABLE, condarc_snippet
+from channelsmith.channel.companions import companions_of
 from channelsmith.channel.tokens import list_tokens
 from channelsmith.channel.units import parse_size
 from channelsmith.cli.output import json_option, print_json, say
@@ -60,7 +61,7 @@ def serve(
         if not any(token.status == "active" for token in list_tokens(channel)):
             log.warning("nobody can read it yet: run 'channelsmith token add NAME --channel %s'", channel)
         url = f"{listener.base_url}/{listener.name}/"
-        snippet = condarc_snippet(listener.name, listener.base_url)
+        snippet = condarc_snippet(listener.name, listener.base_url, companions_of(channel))
         if as_json:
             print_json({"url": url, "condarc": snippet})
         else:

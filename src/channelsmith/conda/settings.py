@@ -10,6 +10,7 @@ import requests
 
 from channelsmith.download import system_certificates
 from channelsmith.errors import InputError
+from channelsmith.mirror.layout import site_mirror
 from channelsmith.yamlio import Document
 
 
@@ -72,9 +73,12 @@ class CondaSettings:
         for entry in merged.get("channels") or ():
             if isinstance(entry, str) and "://" in entry:
                 urls.setdefault(entry.rstrip("/").rpartition("/")[2], entry)
+        urls = {name: os.path.expandvars(url) for name, url in urls.items()}
+        if mirror := site_mirror():
+            urls |= {folder.name: folder.as_uri() for folder in mirror.channels()}
         return cls(
             channel_alias=merged["channel_alias"],
-            channel_urls={name: os.path.expandvars(url) for name, url in urls.items()},
+            channel_urls=urls,
             proxies=table("proxy_servers"),
             ssl_verify=_verification(merged["ssl_verify"]),
         )

@@ -17,7 +17,7 @@ from channelsmith.cache import cache_dir
 from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
-from channelsmith.download import UnreachableError, download, fetch_pinned, local_path
+from channelsmith.download import UnreachableError, download, fetch_pinned, local_path, not_held
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.files import replacing, write_json
 
@@ -126,7 +126,7 @@ class Solver:
         if path.exists() and (self.offline or path.stat().st_mtime > self._cached_since):
             return path
         if self.offline:
-            raise UnreachableError(url, "it is not in the cache, and --offline was given")
+            raise UnreachableError(url, not_held())
         try:
             self._download_index(url, path)
         except UnreachableError as error:

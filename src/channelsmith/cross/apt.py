@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from channelsmith.cache import cache_dir
 from channelsmith.cross.parts import DebianPackage, Part, debian_settings
-from channelsmith.download import cached_path, check_sha256
+from channelsmith.download import cached_path, check_sha256, held_copy, not_held
 from channelsmith.errors import ChannelsmithError
 from channelsmith.progress import step
 
@@ -133,11 +133,9 @@ class Apt:
         return sorted(packages, key=lambda package: package.file)
 
     def fetch(self, packages: Sequence[DebianPackage], *, offline: bool) -> list[Path]:
-        missing = [package for package in packages if not cached_path(package.sha256, package.file).exists()]
+        missing = [package for package in packages if not held_copy(package.sha256, package.file)]
         if missing and offline:
-            raise ChannelsmithError(
-                f"Debian's {missing[0].file} is not in the cache, and --offline was given"
-            )
+            raise ChannelsmithError(f"cannot fetch Debian's {missing[0].file}: {not_held()}")
         for arch in sorted({package.arch for package in missing}):
             wanted = [package for package in missing if package.arch == arch]
             names = [package.name for package in wanted]

@@ -6,7 +6,7 @@ from pathlib import Path
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.project import CONFIG_FILE, variants
 
-_PARTS = (Path("recipes"), Path(variants.FILE_NAME), Path("channel/locks"), CONFIG_FILE)
+STOCK_PARTS = (Path("recipes"), Path(variants.FILE_NAME), Path("channel/locks"), CONFIG_FILE)
 _IGNORED = "/channel/dist/"
 
 
@@ -19,11 +19,11 @@ def stock_folder() -> Path:
 def create_project(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
-    if taken := [str(part) for part in _PARTS if (folder / part).exists()]:
+    if taken := [str(part) for part in STOCK_PARTS if (folder / part).exists()]:
         raise ChannelsmithError(
             f"{folder} already holds {', '.join(taken)}", "Nothing was changed. Name another folder."
         )
-    for part in _PARTS:
+    for part in STOCK_PARTS:
         source, target = stock_folder() / part, folder / part
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir():

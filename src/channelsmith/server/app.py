@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from channelsmith.channel.companions import companion_folders
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
 from channelsmith.channel.tokens import TokenChecker
 from channelsmith.errors import ChannelsmithError
@@ -33,6 +34,13 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
     async def download(request: Request) -> Response:
         return Download(root, request.path_params["key"])
 
+    async def download_from_companion(request: Request) -> Response:
+        # Looked up each time, since an import may add one while the server runs.
+        other = request.path_params["other"]
+        if (folder := companion_folders(root).get(other)) is None:
+            raise HTTPException(404)
+        return Download(folder, request.path_params["key"], companion=other)
+
     routes = [
         Route(HEALTH_PATH, health),
         Route("/", to_page),
@@ -43,6 +51,7 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
         Route(f"/{name}/{EVIDENCE_ROUTE}", uploads.evidence, methods=["POST"]),
         Route(f"/{name}/{{key:path}}", download),
         Route(f"/{name}/{{key:path}}", uploads.package, methods=["PUT"]),
+        Route("/{other}/{key:path}", download_from_companion),
     ]
     handled = (HTTPException, ClientDisconnect, ChannelsmithError, OSError)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, _answer_error))

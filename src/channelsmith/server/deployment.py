@@ -4,8 +4,9 @@ import re
 import sys
 from pathlib import Path
 
+from channelsmith.channel.companions import companion_folders
 from channelsmith.errors import InputError
-from channelsmith.server.downloads import OFFLOAD_HEADER, OFFLOAD_LOCATION
+from channelsmith.server.downloads import OFFLOAD_HEADER, offload_location
 from channelsmith.server.listener import ServerSettings, servable_name
 from channelsmith.server.templating import templates
 
@@ -30,13 +31,15 @@ def nginx_config(
             port=settings.port,
             listen=_checked(listen, _LISTEN, "an address to listen on, such as 443 or 10.0.0.5:8443"),
             server_name=_checked(server_name, _HOST, "a host name"),
-            root=_nginx_quoted(f"{channel.resolve()}/"),
             access_log=_nginx_quoted(str((access_log or Path(f"/var/log/nginx/{name}.log")).absolute())),
             tls=[
                 _nginx_quoted(str(file.absolute())) for file in (settings.tls_cert, settings.tls_key) if file
             ],
             offload_header=OFFLOAD_HEADER,
-            offload_location=OFFLOAD_LOCATION,
+            offloaded={
+                offload_location(companion): _nginx_quoted(f"{folder}/")
+                for companion, folder in ({"": channel.resolve()} | companion_folders(channel)).items()
+            },
         )
     )
 

@@ -19,18 +19,22 @@ from channelsmith.server.access import refusal
 CHUNK_BYTES = 2**19
 # nginx sets this header to ask for the file's place, and then sends the file itself.
 OFFLOAD_HEADER = "x-channelsmith-offload"
-OFFLOAD_LOCATION = "/.channelsmith-files/"
 
 _RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
+
+
+def offload_location(companion: str = "") -> str:
+    return f"/.channelsmith-files-of-{companion}/" if companion else "/.channelsmith-files/"
 
 
 class Download(Response):
     """One file. It is opened first and measured second, so a publish in between cannot mix two versions."""
 
-    def __init__(self, root: Path, key: str) -> None:
+    def __init__(self, root: Path, key: str, *, companion: str = "") -> None:
         super().__init__()
         self._root = root
         self._key = key
+        self._companion = companion
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         descriptor = self._open()
@@ -69,7 +73,7 @@ class Download(Response):
             else "private, max-age=31536000",
         }
         if OFFLOAD_HEADER in request:
-            place = OFFLOAD_LOCATION + quote(self._key)
+            place = offload_location(self._companion) + quote(self._key)
             return 200, headers | {"x-accel-redirect": place, "content-length": "0"}, range(0)
         size = file.st_size
         headers |= {

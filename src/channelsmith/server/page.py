@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from channelsmith.channel.client_settings import TOKEN_VARIABLE, condarc_snippet
+from channelsmith.channel.companions import companions_of
 from channelsmith.channel.folder import FolderStore
 from channelsmith.server import overview
 from channelsmith.server.templating import templates
@@ -24,7 +25,7 @@ class Pages:
         return self._render(
             "matrix.html",
             matrix=overview.matrix(store, store.catalog(), self._name),
-            settings=condarc_snippet(self._name, base_url),
+            settings=condarc_snippet(self._name, base_url, companions_of(self._root)),
             token_variable=TOKEN_VARIABLE,
         )
 

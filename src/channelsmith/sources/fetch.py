@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from channelsmith.conda.settings import CondaSettings
-from channelsmith.download import UnreachableError, cached_path, fetch_pinned
+from channelsmith.download import UnreachableError, fetch_pinned, held_copy
 from channelsmith.errors import ChannelsmithError
 from channelsmith.progress import log
 from channelsmith.sources import Source
@@ -29,7 +29,7 @@ class Fetcher:
             ) from error
 
     def _download(self, source: Source) -> Path:
-        if (path := cached_path(source.sha256, source.file)).exists():
+        if path := held_copy(source.sha256, source.file):
             return path
         log.info("Fetching %s", source.file)
         if source.pypi_project and not self._offline:

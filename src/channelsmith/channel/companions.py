@@ -1,0 +1,29 @@
+"""The channels that are served with one of ours: on a site without internet, its copy of conda-forge."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from channelsmith.channel.layout import LABEL, PRIVATE
+from channelsmith.errors import InputError
+from channelsmith.files import read_versioned_json, write_json
+
+FORMAT = 1
+_KEY = f"{PRIVATE}/companions.json"
+
+
+def companions_of(channel: Path) -> list[str] | None:
+    """Their names in order of priority, or None for a channel that is not part of a mirror."""
+    if not (path := channel / _KEY).exists():
+        return None
+    names = read_versioned_json(path, FORMAT).get("channels")
+    if not isinstance(names, list) or not all(isinstance(n, str) and LABEL.fullmatch(n) for n in names):
+        raise InputError(f"{path} is damaged", "Delete it, and import the latest archive again.")
+    return names
+
+
+def companion_folders(channel: Path) -> dict[str, Path]:
+    return {name: channel.resolve().parent / name for name in companions_of(channel) or ()}
+
+
+def set_companions(channel: Path, names: Sequence[str]) -> None:
+    write_json(channel / _KEY, {"format": FORMAT, "channels": list(names)})

@@ -1,0 +1,1 @@
+"""Carrying channels, and what it takes to rebuild them, to a site without internet."""
