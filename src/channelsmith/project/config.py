@@ -1,5 +1,6 @@
 """The schema of channel/channel.yaml."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -71,11 +72,17 @@ class EnvironmentConfig(_Section):
 Directive = Annotated[str, Field(pattern=r"^[^\r\n]+$")]
 
 
+def _size(value: Any) -> Any:
+    if not re.fullmatch(r"(?i)\d{1,9}(\.\d+)? ?[kmgt]i?b?", str(value)):
+        raise ValueError("give a size with its unit, such as 64GB")
+    return value
+
+
 class PoolConfig(_Section):
     """One kind of batch job, each of which runs one worker. Most keys are dask-jobqueue's own."""
 
     cores: Annotated[int, Field(ge=1)]
-    memory: Annotated[str, Field(pattern=r"(?i)^\d+(\.\d+)? ?[kmgt]i?b?$")]
+    memory: Annotated[str, BeforeValidator(_size)]
     jobs: Annotated[int, Field(ge=1, le=1000)] = 1
     platform: Annotated[str, BeforeValidator(lambda name: _subdirs(str(name))[0])] | None = None
     gpu: bool = False
