@@ -13,6 +13,7 @@ from channelsmith.project import variants
 from channelsmith.yamlio import dump_yaml
 
 BOA = ("python 3.11.*", "boa 0.17.*", "conda-build 24.5.*")
+_LAUNCHER = Path(__file__).with_name("launcher.py")
 _JINJA_OPENING = re.compile(r"\{(?=[{%#])")
 _DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
@@ -44,26 +45,34 @@ def _stage(task: Task) -> Path:
     return folder
 
 
-def _run(task: Task, tools: Path, program: list[str | Path], package_cache: Path) -> Path | None:
-    condarc = {"pkgs_dirs": [str(package_cache)], "conda_build": {"pkg_format": "2"}}
-    command = [
-        *program,
+def _run(task: Task, tools: Path, program: str) -> Path | None:
+    condarc = {
+        "pkgs_dirs": [str(task.space.package_cache)],
+        "conda_build": {"pkg_format": "2"},
+        # Each script would start conda once more, for an environment that it then leaves.
+        "auto_activate_base": False,
+        # They look at every file of every package, and only warn.
+        "safety_checks": "disabled",
+    }
+    folder = task.engine_folder("_build_env")
+    command: list[str | Path] = [
+        *(tools / "bin" / "python", "-P", _LAUNCHER, tools / "bin" / program),
         _stage(task),
-        *("--croot", task.output, "--no-build-id"),
+        *("--croot", folder, "--no-build-id"),
         *("--override-channels", "--channel", task.space.channel.as_uri()),
         # The package is compressed again when it is normalised.
         *("--zstd-compression-level", "1"),
         *("--no-anaconda-upload", "--no-include-recipe", "--quiet"),
         *([] if task.job.tested_by_engine else ["--no-test"]),
     ]
-    return task.run(command, task.environment(tools, condarc))
+    return task.run(command, task.environment(tools, condarc), folder)
 
 
 def run_conda_build(task: Task) -> Path | None:
     tools = build_tools(offline=task.offline)
-    return _run(task, tools, [tools / "bin" / "conda-build"], task.space.package_cache)
+    return _run(task, tools, "conda-build")
 
 
 def run_boa(task: Task) -> Path | None:
     tools = tool_environment("boa", BOA, offline=task.offline)
-    return _run(task, tools, [tools / "bin" / "conda-mambabuild"], task.space.package_cache)
+    return _run(task, tools, "conda-mambabuild")

@@ -15,6 +15,7 @@ from channelsmith.process import run_logged
 from channelsmith.progress import log
 
 _NINJA_STEP = re.compile(r"\W*\[(\d+/\d+)\] ")
+BUILD_PREFIX_LENGTH = 160
 # The first also makes Python check .pyc files by hash, so that they stay valid once time stamps are fixed.
 REPEATABLE = {"SOURCE_DATE_EPOCH": str(archive.FIXED_MTIME), "PYTHONHASHSEED": "0"}
 
@@ -30,10 +31,13 @@ class Task:
     log_file: Path
     offline: bool
 
-    @property
-    def output(self) -> Path:
-        """The engine's own folder."""
-        return self.space.folder / "b"
+    def engine_folder(self, build_prefix: str) -> Path:
+        """The engine's own folder, named so that `build_prefix` inside it always has a path of one length.
+
+        conda's GCC writes that path into each binary. Engines blank it out, but the gap stays.
+        """
+        folder = self.space.folder / "b"
+        return folder.with_name("b" + "_" * (BUILD_PREFIX_LENGTH - len(bytes(folder / build_prefix))))
 
     def environment(self, tools: Path, condarc: Mapping[str, Any]) -> dict[str, str]:
         """One in which the workspace's channel is the only one, and the machine is the stack's."""
@@ -43,11 +47,11 @@ class Task:
         env |= {f"CONDA_OVERRIDE_{name.strip('_').upper()}": version for name, version in virtual.items()}
         return env | REPEATABLE
 
-    def run(self, command: Sequence[str | Path], env: Mapping[str, str]) -> Path | None:
-        """The package that the command made, or None if it failed."""
+    def run(self, command: Sequence[str | Path], env: Mapping[str, str], folder: Path) -> Path | None:
+        """The package that the command made under `folder`, or None if it failed."""
         if run_logged(command, self.log_file, env=env, cwd=self.space.folder, on_line=_show_compile_steps):
             return None
-        return next((self.output / self.job.subdir).glob("*.conda"), None)
+        return next((folder / self.job.subdir).glob("*.conda"), None)
 
 
 def _show_compile_steps(line: str) -> None:

@@ -18,7 +18,7 @@ NEUTRAL_PREFIX = "/opt/anaconda1anaconda2anaconda3"
 # What only one engine writes or reads, and what is written anew here.
 _DROPPED = (
     *("info/git", "info/hash_input.json", "info/used_build_tool.json", "info/test/", "info/tests/"),
-    *("info/recipe/", "info/has_prefix", "info/no_link"),
+    *("info/recipe/", "info/has_prefix", "info/no_link", "etc/conda/test-files/"),
 )
 _CHUNK = 2**20
 
@@ -36,13 +36,13 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
         if content and not member.name.startswith(_DROPPED)
     }
     listed = sorted(json.loads(info["info/paths.json"])["paths"], key=lambda entry: entry["_path"])
-    entries = {entry["_path"]: entry for entry in listed}
+    entries = {entry["_path"]: entry for entry in listed if not entry["_path"].startswith(_DROPPED)}
     links = {}
     with archive.writing(target) as writer:
         for member, content in _in_order(raw, list(entries)):
             entry = entries.get(member.name, {})
             if member.name.startswith("info/"):
-                if content and not member.name.startswith(_DROPPED):
+                if content:
                     info[member.name] = content.read()
             elif content and "prefix_placeholder" in entry:
                 with tempfile.TemporaryFile(dir=raw.parent) as neutral:
@@ -72,6 +72,8 @@ def _in_order(raw: Path, names: Sequence[str]) -> Iterator[archive.Member]:
             return member, tarfile.ExFileObject(shelf, member) if member.isreg() else None
 
         for member, content in archive.members(raw, ("pkg",)):
+            if member.name.startswith(_DROPPED):
+                continue
             if member.name != upcoming:
                 waiting[member.name] = (member, spool.seek(0, 2))
                 if content:
@@ -152,7 +154,9 @@ def _descriptions(
     if "info/run_exports.json" in info:
         exports = json.loads(info["info/run_exports.json"])
         written["info/run_exports.json"] = _json({k: _plain_specs(v) for k, v in exports.items() if v})
-    if "info/link.json" in info:
+    if meta["build"].get("noarch") == "generic":
+        written["info/link.json"] = _json({"noarch": {"type": "generic"}, "package_metadata_version": 1})
+    elif "info/link.json" in info:
         written["info/link.json"] = _json(json.loads(info["info/link.json"]))
     if has_prefix := [
         f'{entry["prefix_placeholder"]} {entry["file_mode"]} "{name}"\n'

@@ -23,13 +23,14 @@ def run_rattler_build(task: Task) -> Path | None:
     env = script_variables(job) | task.environment(tools, {})
     # It locks its unpacked packages and checks them by hash, so builds that run at once can share them.
     env["RATTLER_CACHE_DIR"] = str(cache_dir("rattler-build"))
+    folder = task.engine_folder(f"bld/rattler-build_{job.recipe.name}/build_env")
     command: list[str | Path] = [
         *(tools / "bin" / "rattler-build", "build", "--recipe", recipe / "recipe.yaml"),
-        *("--output-dir", task.output, "--no-build-id", "--channel", task.space.channel.as_uri()),
+        *("--output-dir", folder, "--no-build-id", "--channel", task.space.channel.as_uri()),
         *([] if job.recipe.noarch else ["--target-platform", job.platform.subdir]),
         # The package is compressed again when it is normalised.
         *("--package-format", "conda:1", "--no-include-recipe", "--ignore-recipe-variants"),
         *("--env-isolation", "none", "--test", "native" if job.tested_by_engine else "skip"),
         *("--log-style", "simple", "--color", "never", "--color-build-log", "--wrap-log-lines", "false"),
     ]
-    return task.run(command, env)
+    return task.run(command, env, folder)

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from channelsmith.build.engine import REPEATABLE
@@ -15,6 +16,8 @@ from channelsmith.yamlio import dump_yaml
 
 # Scripts go into files, in which rattler-build expands no template.
 _BUILD_SCRIPT = "channelsmith_build.sh"
+_OWN_SCRIPT = "channelsmith_script.sh"
+_BYTECODE = "channelsmith_bytecode.py"
 _TEST_SCRIPT = "channelsmith_test.sh"
 _LINK_SCRIPTS = ("pre-link", "post-link", "pre-unlink")
 _WRITTEN_HERE = ("number", "string", "script", "script_env", "run_exports")
@@ -54,7 +57,13 @@ def rattler_files(job: Job, meta: Mapping[str, Any]) -> dict[str, str]:
             recipe["build"].setdefault("dynamic_linking", {})[option] = "error"
     left = set(put_options(build, recipe)) - {*_WRITTEN_HERE, *_CHECKS, *_NOT_NEEDED}
     _refuse_unmatched(job, [f"build/{key}" for key in sorted(left)])
-    files = {_BUILD_SCRIPT: _build_script(job, own)}
+    # It would write a random folder's name into each file.
+    recipe["build"].setdefault("python", {})["skip_pyc_compilation"] = ["**"]
+    files = {
+        _BUILD_SCRIPT: _build_script(job, own),
+        _OWN_SCRIPT: _own_script(job, own),
+        _BYTECODE: Path(__file__).with_name("bytecode.py").read_text(),
+    }
     if job.tested_by_engine:
         recipe["tests"] = [_test(job, own)]
         files[_TEST_SCRIPT] = _test_script(job, own)
@@ -119,16 +128,26 @@ def _requirements(job: Job) -> dict[str, Any]:
     return section
 
 
+def _own_script(job: Job, own: Mapping[str, bytes]) -> str:
+    in_file = own.get("build.sh", b"").decode(errors="surrogateescape")
+    return "\n".join([*(job.recipe.texts("build", "script") or [in_file]), ""])
+
+
 def _build_script(job: Job, own: Mapping[str, bytes]) -> str:
-    lines = [
+    """The recipe's own script, and then what conda-build does after one."""
+    lines = [f'(. "$RECIPE_DIR/{_OWN_SCRIPT}")'] + [
         f'install -D "$RECIPE_DIR/{kind}.sh" "$PREFIX/bin/.{job.recipe.name}-{kind}.sh"'
         for kind in _LINK_SCRIPTS
         if f"{kind}.sh" in own
     ]
-    script = job.recipe.texts("build", "script") or [
-        own.get("build.sh", b"").decode(errors="surrogateescape")
-    ]
-    return "\n".join([*lines, *script, ""])
+    if not job.recipe.noarch:
+        skipped = shlex.join(job.recipe.texts("build", "skip_compile_pyc"))
+        lines += [
+            'for python in "$BUILD_PREFIX/bin/python" "$PREFIX/bin/python"; do',
+            f'    [ ! -f "$python" ] || exec "$python" -S "$RECIPE_DIR/{_BYTECODE}" "$PREFIX" {skipped}',
+            "done",
+        ]
+    return "\n".join([*lines, ""])
 
 
 def _test(job: Job, own: Mapping[str, bytes]) -> dict[str, Any]:

@@ -1,0 +1,49 @@
+"""Start conda-build or boa without the work that changes no package.
+
+Usage: launcher.py PROGRAM ARGUMENT...
+
+This runs on the Python of the engine's own environment, and so imports nothing of ours.
+"""
+
+import importlib
+import runpy
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+
+def _wait_for_script(wrapper: Any, command: list[str], **options: Any) -> tuple[Any, Any]:
+    """conda-build looks every two seconds whether a script has ended, and measures its folder each time."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, **options)
+    wrapper.returncode = process.wait()
+    wrapper.elapsed, wrapper.cpu_user, wrapper.cpu_sys = time.monotonic() - started, 0, 0
+    return process.stdout, process.stderr
+
+
+def _only_if_asked(check: Callable[..., None]) -> Callable[..., None]:
+    """The check parses every library of the host environment, only to warn. Our audit does the same job."""
+
+    def check_overlinking(recipe: Any, *arguments: Any) -> None:
+        if recipe.config.error_overlinking or recipe.config.error_overdepending:
+            check(recipe, *arguments)
+
+    return check_overlinking
+
+
+def main() -> None:
+    build, post, utils = (
+        importlib.import_module(f"conda_build.{name}") for name in ("build", "post", "utils")
+    )
+    utils.PopenWrapper._execute = _wait_for_script
+    vars(post)["check_overlinking"] = _only_if_asked(post.check_overlinking)
+    # It lists the engine's own environment, and is written anew when the package is normalised.
+    vars(build)["write_about_json"] = lambda recipe: None
+    del sys.argv[0]
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()
