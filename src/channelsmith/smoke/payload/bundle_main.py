@@ -51,11 +51,7 @@ def main() -> int:
             runtime="site",
             launcher=[],
         )
-    output.write_text(json.dumps(result, indent=1))
-    print("\n".join(session.summary(result)))
-    print(f"Wrote {options.output}. In the project, run: channelsmith smoke --record {output.name}")
-    outcomes = result["packages"]
-    return int(any(map(session.is_failure, outcomes)) or not any(outcome["checks"] for outcome in outcomes))
+    return session.conclude(result, options.output)
 
 
 if __name__ == "__main__":

@@ -87,3 +87,12 @@ def summary(result: Mapping[str, Any]) -> list[str]:
         else:
             lines.append(f"NOT RUN {title}: it has no checks for this device, and gains no evidence")
     return lines
+
+
+def conclude(result: Mapping[str, Any], output: Path) -> int:
+    """Write and print the result of a run at a site; the exit status."""
+    output.write_text(json.dumps(result, indent=1))
+    print("\n".join(summary(result)))
+    print(f"Wrote {output}. In the project, run: channelsmith smoke --record {output.name}")
+    outcomes = result["packages"]
+    return int(any(map(is_failure, outcomes)) or not any(outcome["checks"] for outcome in outcomes))

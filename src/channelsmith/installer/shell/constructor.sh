@@ -1,0 +1,16 @@
+# The payload is an installer that constructor made.
+
+runs_target_programs=yes
+
+install_packages() {
+    payload | head -c "$constructor_script_bytes" >"$work/constructor"
+    # Its script looks for its packages in the file that $0 names, after a marked line. So a link to this
+    # file will do, and spares a copy.
+    ln -s "$self" "$work/payload.sh"
+    # shellcheck disable=SC2016
+    if ! isolated sh -c '. "$HOME/constructor"' "$work/payload.sh" -b -f -p "$prefix" >"$work/log" 2>&1; then
+        tail -n 40 "$work/log" >&2
+        fail "conda could not install the packages"
+    fi
+    rm -rf "$prefix/_conda" "$prefix/micromamba" "$prefix/_internal"
+}
