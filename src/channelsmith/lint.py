@@ -5,19 +5,21 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.tools import tool_environment
+from channelsmith.conda.smithy import smithy_environment, smithy_tools
 from channelsmith.errors import InputError, suggest
 from channelsmith.files import read_text
 from channelsmith.findings import Finding
 from channelsmith.plan.jobs import Job, run_requirements, select_jobs, with_prerequisites
 from channelsmith.plan.recipe import spec_name
-from channelsmith.project import Project
+from channelsmith.project import RECIPE_FILES, Project
 from channelsmith.sources import sources_of
 
-SMITHY = ("python 3.13.*", "conda-smithy >=3.57")
 # conda-smithy writes for packages of other people's code. One that has no source has no upstream to credit.
-_ONLY_WITH_UPSTREAM = ("The home item is expected", "The license item is expected")
+_ONLY_WITH_UPSTREAM = (
+    "The home item is expected",
+    "The homepage item is expected",
+    "The license item is expected",
+)
 _ONLY_WITH_FILES = ("The recipe must have some tests",)
 _MOVING_REVISIONS = ("head", "main", "master", "develop", "dev", "trunk")
 
@@ -69,14 +71,14 @@ def _our_findings(project: Project, name: str, jobs: Sequence[Job]) -> Iterator[
 
 
 def _smithy_findings(project: Project, by_recipe: dict[str, list[Job]]) -> Iterator[Finding]:
-    tools = tool_environment("conda-smithy", SMITHY)
+    tools = smithy_tools()
     with tempfile.TemporaryDirectory() as scratch:
-        env = isolated_environment(Path(scratch, ".home"), tools, {"offline": True})
+        env = smithy_environment(Path(scratch, ".home"), tools)
         for name in by_recipe:
             # A copy, so that the editor's byte-order mark and line ends change nothing.
             Path(scratch, name).mkdir()
             for file in (project.recipes / name).glob("*"):
-                if file.name == "meta.yaml" or file.name.startswith("run_test."):
+                if file.name in RECIPE_FILES or file.name.startswith("run_test."):
                     Path(scratch, name, file.name).write_text(read_text(file), encoding="utf-8")
         waiting = list(by_recipe)
         while waiting:
@@ -84,7 +86,7 @@ def _smithy_findings(project: Project, by_recipe: dict[str, list[Job]]) -> Itera
             result = subprocess.run(command, cwd=scratch, env=env, capture_output=True, text=True)
             reports = _parse(result.stdout)
             for name, messages in reports.items():
-                yield from _relevant(name, messages, by_recipe[name])
+                yield from _relevant(project.recipe_file(name), messages, by_recipe[name])
             waiting = [name for name in waiting if name not in reports]
             # It stops at the first recipe that it cannot read.
             if waiting:
@@ -113,7 +115,8 @@ def _parse(output: str) -> dict[str, list[tuple[bool, str]]]:
     return reports
 
 
-def _relevant(name: str, messages: list[tuple[bool, str]], jobs: Sequence[Job]) -> Iterator[Finding]:
+def _relevant(file: Path, messages: list[tuple[bool, str]], jobs: Sequence[Job]) -> Iterator[Finding]:
+    name = file.parent.name
     waived: tuple[str, ...] = ()
     if jobs and not any(sources_of(job.recipe) for job in jobs):
         recipe = jobs[0].recipe
@@ -121,6 +124,6 @@ def _relevant(name: str, messages: list[tuple[bool, str]], jobs: Sequence[Job]) 
         waived = _ONLY_WITH_UPSTREAM + (() if has_files else _ONLY_WITH_FILES)
     for is_error, message in messages:
         if not message.startswith(waived):
-            fix = f"Edit recipes/{name}/meta.yaml."
+            fix = f"Edit recipes/{name}/{file.name}."
             kind = "lint-smithy" if is_error else "lint-smithy-hint"
             yield Finding(kind, "error" if is_error else "warning", f"{name}: {message}", fix)

@@ -1,30 +1,15 @@
 """The engines that read a meta.yaml: conda-build, and boa, which is conda-build with mamba's solver."""
 
-import re
 import shlex
 from pathlib import Path
-from typing import Any
 
 from channelsmith.build.engine import Task
-from channelsmith.build.staging import stage_recipe, variant_config
+from channelsmith.build.staging import meta_text, stage_recipe, variant_config
 from channelsmith.conda.tools import build_tools, tool_environment
-from channelsmith.plan.render import PIN_LATER
 from channelsmith.project import variants
-from channelsmith.yamlio import dump_yaml
 
 BOA = ("python 3.11.*", "boa 0.17.*", "conda-build 24.5.*")
 _LAUNCHER = Path(__file__).with_name("launcher.py")
-_JINJA_OPENING = re.compile(r"\{(?=[{%#])")
-_DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
-
-
-def _typed(value: Any) -> Any:
-    """conda-build would take the text "false" for true."""
-    if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items() if item is not None}
-    if isinstance(value, str) and value.lower() in ("true", "false"):
-        return value.lower() == "true"
-    return value
 
 
 def _stage(task: Task) -> Path:
@@ -36,9 +21,7 @@ def _stage(task: Task) -> Path:
     if hides_file:
         whole = stage_recipe(job, {}, task.space.folder / "whole")
         build["script"] = [f"export RECIPE_DIR={shlex.quote(str(whole))}", *build["script"]]
-    text = dump_yaml(_typed(task.meta | {"build": build}))
-    # It is rendered already, so what still looks like Jinja is the recipe's own text.
-    text = _DEFERRED_PIN.sub(r"{{ pin_compatible\1 }}", _JINJA_OPENING.sub('{{ "{" }}', text))
+    text = meta_text(task.meta | {"build": build})
     folder = stage_recipe(job, {"meta.yaml": text, variants.FILE_NAME: variant_config(job)}, root)
     if hides_file:
         (folder / "build.sh").unlink()

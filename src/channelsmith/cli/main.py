@@ -22,6 +22,7 @@ COMMANDS = {
     "lint": "project",
     "add": "add",
     "add-platform": "project",
+    "feedstock": "feedstock",
     "build": "build",
     "run": "build",
     "smoke": "smoke",
