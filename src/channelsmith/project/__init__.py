@@ -89,7 +89,7 @@ def load_project(folder: Path) -> Project:
         )
     document = Document.read(root / CONFIG_FILE)
     project = Project(root, document.validated(ChannelConfig))
-    if project.config.name in ("logs", "builds"):
+    if project.config.name in ("logs", "builds", "installers"):
         raise InputError(f"{document.where('name')}: the name '{project.config.name}' is reserved")
     known = set(project.recipe_names())
     for name, stack in project.config.stacks.items():
