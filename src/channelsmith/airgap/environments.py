@@ -88,7 +88,7 @@ def solve_environment(
     target, solver = target_of(project, name, platform), solver or Solver()
     ours = _our_records(project, target, staging)
     names = {record.name for record in ours.values()}
-    asked = [parse_spec(spec).name.normalized for spec in target.specs]  # type: ignore[union-attr]
+    asked = [parse_spec(spec).name.normalized for spec in target.specs]
     _require_ours(project, target, set(asked) - names, staging)
     mutex = f"{project.config.name}-stack"
     specs = [*target.specs, *([mutex] if mutex in names else [])]

@@ -74,7 +74,7 @@ async def answer(request: Callable[..., Any], errand: str, *arguments: Any) -> d
 
 
 def _kept(sha256: str, download: str) -> Path:
-    """A download lies where a build looks for it; what the project made itself, where the cache is trimmed."""
+    """A download lies where a build looks for it; the project's own files, where the cache is trimmed."""
     return cached_path(sha256, download) if download else cache_dir("cluster", "files") / sha256
 
 

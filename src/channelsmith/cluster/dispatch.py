@@ -1,4 +1,4 @@
-"""Seeing one errand through: choose a worker, send its files, follow it, and try again if the worker is lost."""
+"""Seeing an errand through: choose a worker, send its files, follow it, and try again if it is lost."""
 
 import codecs
 import hashlib

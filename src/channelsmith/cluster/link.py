@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 import dask.config
 from distributed import Client, Security
+from distributed.comm import CommClosedError
 
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.progress import log
@@ -34,6 +35,8 @@ class WorkerLostError(Exception):
 
 
 def _reason(error: BaseException) -> str:
+    if isinstance(error, CommClosedError):
+        return "the connection broke"
     while error.__cause__:
         error = error.__cause__
     return str(error) or type(error).__name__

@@ -22,7 +22,7 @@ class OwnScheduler:
 
 @contextmanager
 def own_scheduler(interface: str | None) -> Iterator[OwnScheduler]:
-    """With the site's certificates if Dask's settings name any, else with a key that is never on a disk for long."""
+    """With the site's certificates if Dask's settings name any, else with a key made for this run."""
     if interface and interface not in (known := psutil.net_if_addrs()):
         raise InputError(
             f"cluster.interface is '{interface}', which this machine lacks", suggest(interface, known)

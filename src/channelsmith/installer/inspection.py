@@ -57,7 +57,7 @@ def _in_constructors(
     held = {}
     for member, content in archive.tar_members(stream):
         if content and member.name.startswith("pkgs/"):
-            held[member.name.removeprefix("pkgs/")] = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+            held[member.name.removeprefix("pkgs/")] = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         elif content and member.name.endswith(".tar.bz2"):
             leaks |= scanner.in_members(
                 member.name, archive.tar_members(cast(IO[bytes], bz2.BZ2File(content)))

@@ -4,6 +4,7 @@ It holds a stand-in for its prefix, with lists of the places. The shell can fill
 the target's has to run, here or there.
 """
 
+import inspect
 import io
 import json
 import mmap
@@ -28,6 +29,11 @@ _STRING_WITH_PREFIX = re.compile(re.escape(STAND_IN.encode()) + rb"[^\0]*")
 
 
 def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], folder: Path) -> Payload:
+    if "alternative_target_prefix" not in inspect.signature(rattler.install).parameters:
+        raise ChannelsmithError(
+            "this py-rattler is too old to make a self-extracting installer",
+            "Upgrade it to 0.30, or pass a conda-standalone for the platform with --conda-standalone.",
+        )
     limit, decider = prefix_limit(packages) or (len(STAND_IN), "")
     if limit < len(STAND_IN):
         raise ChannelsmithError(f"{decider} has room for a prefix of only {limit} characters")
@@ -76,7 +82,8 @@ def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], fold
 def _rewrite_records(prefix: Path, packages: Sequence[Package]) -> tuple[list[str], list[str]]:
     """Take this machine's folders out of conda-meta; the text and the binary files that hold the prefix."""
     by_name = {package.record.name: package for package in packages}
-    texts, binaries = set(), set()
+    texts: set[str] = set()
+    binaries: set[str] = set()
     for file in sorted(prefix.glob("conda-meta/*.json")):
         record = json.loads(file.read_text())
         for key in ("package_tarball_full_path", "extracted_package_dir", "link"):

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from rattler.package_streaming import extract
+from rattler.package_streaming import extract, extract_tar_bz2
 
 from channelsmith import archive
 from channelsmith.airgap.environments import Target
@@ -74,7 +74,7 @@ def _copy(file: Path, folder: Path) -> Path:
 def _unpack(package: Path, folder: Path) -> Path:
     unpacked = folder.with_name(f"{folder.name}-package")
     try:
-        extract(package, unpacked)
+        (extract if package.suffix == ".conda" else extract_tar_bz2)(package, unpacked)
     except OSError as error:
         raise InputError(f"cannot unpack {package}: {error}") from error
     if not (program := unpacked / _FOLDER / _PROGRAM).is_file():
