@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from channelsmith.errors import InputError
@@ -103,6 +102,9 @@ class EvidenceStore:
 
     def merge(self, evidence: Evidence) -> None:
         """Keep those of its proofs that are new here."""
+        # Loaded late: planning only reads, and should start at once.
+        from filelock import FileLock
+
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / ".lock"):
             known = self.get(evidence.sha256) or Evidence(sha256=evidence.sha256, file=evidence.file)

@@ -40,7 +40,7 @@ _REMADE = (
     "audit",
     "hashes-1",
 )
-_FETCHED = ("downloads", "indexes", "git", "debian", "tools", "tool-packages", "tests")
+_FETCHED = ("downloads", "indexes", "git", "debian", "tools", "tool-packages", "tests", "benchmark")
 
 
 @dataclass(frozen=True, order=True)

@@ -14,7 +14,6 @@ from packaging.utils import canonicalize_name
 
 from channelsmith.add.dependencies import Mapper
 from channelsmith.add.extension import Extension, read_extension
-from channelsmith.add.listing import listed_in
 from channelsmith.add.origin import Origin, open_origin
 from channelsmith.add.recipe_text import Draft, recipe_files
 from channelsmith.add.stacks import Choice, choose_stacks
@@ -25,6 +24,7 @@ from channelsmith.errors import ChannelsmithError
 from channelsmith.files import replacing, sha256_of, write_text
 from channelsmith.plan.jobs import select_jobs
 from channelsmith.project import CONFIG_FILE, Project, load_project
+from channelsmith.project.editing import with_items
 from channelsmith.sources.tree import ARCHIVE_SUFFIXES
 
 # The project's folder for sdists that no index serves.
@@ -123,7 +123,8 @@ def _write(project: Project, folder: Path, draft: Draft, origin: Origin, stacks:
     config = (project.root / CONFIG_FILE).resolve()
     # Two runs at once would each write channel.yaml without the other's recipe.
     with FileLock(cache_dir() / "add.lock"), ExitStack() as undo:
-        before, after = config.read_bytes(), listed_in(config, folder.name, stacks)
+        listings = [(("stacks", stack, "recipes"), folder.name) for stack in stacks]
+        before, after = config.read_bytes(), with_items(config, listings)
         folder.mkdir(parents=True)
         undo.callback(shutil.rmtree, folder)
         for file, text in recipe_files(draft).items():

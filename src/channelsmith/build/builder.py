@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
 from channelsmith.build.maker import LocalMaker, Maker, Order
+from channelsmith.build.outcome import Outcome
 from channelsmith.build.preflight import check_pins
 from channelsmith.build.schedule import Room, run_side_by_side
 from channelsmith.build.staging import final_meta
@@ -23,13 +23,6 @@ from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
 from channelsmith.progress import log, step
-
-
-@dataclass(frozen=True)
-class Outcome:
-    job: Job
-    built: bool
-    package: Path
 
 
 class Builder:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from channelsmith.build import DEFAULT_ENGINE, ENGINES
 from channelsmith.build.compile_cache import compile_cache_variables
 from channelsmith.build.conda_build import run_boa, run_conda_build
 from channelsmith.build.engine import Task
@@ -28,8 +29,7 @@ from channelsmith.project import variants
 from channelsmith.yamlio import dump_yaml
 
 CLAIMS_FORMAT = 1
-DEFAULT_ENGINE = "conda-build"
-ENGINES = {DEFAULT_ENGINE: run_conda_build, "boa": run_boa, "rattler-build": run_rattler_build}
+_RUNNERS = dict(zip(ENGINES, (run_conda_build, run_boa, run_rattler_build), strict=True))
 _CACHES = ("COMPILER_CACHE", "PRECOMPILED_HEADERS")
 
 
@@ -53,7 +53,7 @@ class Maker(Protocol):
 class LocalMaker:
     def __init__(self, planner: Planner, *, offline: bool = False, engine: str = DEFAULT_ENGINE) -> None:
         self._planner = planner
-        self._engine = ENGINES[engine]
+        self._engine = _RUNNERS[engine]
         self._project = planner.project
         self._ledger = planner.ledger
         self._offline = offline

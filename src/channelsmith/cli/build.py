@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from channelsmith.build.builder import Builder, Outcome
-from channelsmith.build.maker import DEFAULT_ENGINE, ENGINES, LocalMaker
-from channelsmith.build.reproduce import check_reproducible
+from channelsmith.build import DEFAULT_ENGINE, ENGINES
+from channelsmith.build.outcome import Outcome, unchanged
 from channelsmith.cli.cluster import open_machines, scheduler_option
 from channelsmith.cli.options import offline_option, platform_option, source_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
@@ -16,7 +15,7 @@ from channelsmith.plan.jobs import Job
 from channelsmith.plan.selection import build_command, jobs_to_build, split_by_source
 
 _engine_option = click.option(
-    "--engine", type=click.Choice(list(ENGINES)), default=DEFAULT_ENGINE, help="The program that builds."
+    "--engine", type=click.Choice(ENGINES), default=DEFAULT_ENGINE, help="The program that builds."
 )
 _jobs_option = click.option(
     "--jobs", "most_jobs", type=click.IntRange(min=1), metavar="N", help="The most builds at once."
@@ -75,12 +74,16 @@ def build(
     planner = open_planner(folder, sources, offline=offline)
     jobs = jobs_to_build(planner.project, recipes, stacks, platform)
     taken, left = (jobs, []) if recipes else split_by_source(jobs, planner.sources)
-    with open_machines(planner, scheduler, engine, offline=offline) as machines:
-        builder = Builder(
-            planner, offline=offline, maker=machines.maker, jobs=most_jobs or machines.most_jobs
-        )
-        outcomes = builder.build(taken)
+    if (outcomes := unchanged(planner, taken)) is None:
+        from channelsmith.build.builder import Builder
+
+        with open_machines(planner, scheduler, engine, offline=offline) as machines:
+            most_jobs = most_jobs or machines.most_jobs
+            outcomes = Builder(planner, offline=offline, maker=machines.maker, jobs=most_jobs).build(taken)
     if twice:
+        from channelsmith.build.maker import LocalMaker
+        from channelsmith.build.reproduce import check_reproducible
+
         checked = {each.job: each.built for each in outcomes if each.job in taken or not recipes}
         check_reproducible(planner, LocalMaker(planner, offline=offline, engine=engine), checked)
     if as_json:
@@ -111,6 +114,7 @@ def run(
     as_json: bool,
 ) -> None:
     """The main job: build, audit, publish to staging, install with conda, smoke-test, promote."""
+    from channelsmith.build.builder import Builder
     from channelsmith.pipeline import Pipeline, require_passes
     from channelsmith.smoke.client import served
     from channelsmith.smoke.payload.session import is_failure, summary

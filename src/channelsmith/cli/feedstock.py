@@ -40,7 +40,7 @@ def feedstock(
         # Never the bare name, which conda would look up on the public host.
         channel_url = f"http://127.0.0.1:8080/{project.config.name}"
         log.warning(
-            "it needs %s from your channel, which it will look for at %s; --channel-url names another address",
+            "it needs %s from your channel, and will look at %s; --channel-url names another address",
             *(", ".join(ours), channel_url),
         )
     target = (output or project.dist / "feedstocks" / job.stack / f"{recipe}-feedstock").absolute()

@@ -102,7 +102,9 @@ def _solve_job(
 
 def _python_abi(host: Iterable[Record]) -> list[str]:
     """Python adds this to what a package needs at run time, though no build environment holds it."""
-    specs = [spec for record in host if record.name == "python" for spec in record.index.get("constrains", ())]
+    specs = [
+        spec for record in host if record.name == "python" for spec in record.index.get("constrains", ())
+    ]
     return [spec for spec in specs if spec_name(spec) == "python_abi"]
 
 

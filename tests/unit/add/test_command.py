@@ -9,11 +9,15 @@ from extension_sources import make_sdist, make_source, setup_py
 from projects import write
 
 from channelsmith.add import add_recipe
-from channelsmith.add.listing import listed_in
 from channelsmith.errors import ChannelsmithError
 from channelsmith.files import sha256_of
 from channelsmith.project import load_project
+from channelsmith.project.editing import with_items
 from channelsmith.sources import Sources
+
+
+def listed_in(path, name, stacks):
+    return with_items(path, [(("stacks", stack, "recipes"), name) for stack in stacks])
 
 
 def contents(folder):

@@ -1,0 +1,136 @@
+"""conda-build and rattler-build as their users run them: on conda-forge, with their default settings."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from channelsmith.build.rattler_build import rattler_tools
+from channelsmith.build.rattler_recipe import rattler_files, script_variables
+from channelsmith.build.staging import final_meta, meta_text, stage_recipe, variant_config
+from channelsmith.build.workspace import own_record
+from channelsmith.cache import cache_dir
+from channelsmith.conda.client import isolated_environment
+from channelsmith.conda.settings import CondaSettings
+from channelsmith.conda.solver import write_index
+from channelsmith.conda.tools import build_tools
+from channelsmith.files import link_or_copy
+from channelsmith.lock.request import virtual_packages
+from channelsmith.plan.inputs import Planner
+from channelsmith.plan.jobs import Job
+from channelsmith.process import last_lines
+from channelsmith.project import variants
+from channelsmith.yamlio import dump_yaml
+
+
+def timed(command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> float:
+    with log_file.open("w") as log:
+        started = time.perf_counter()
+        status = subprocess.run(list(map(str, command)), stdout=log, stderr=log, env=env).returncode
+        seconds = time.perf_counter() - started
+    if status:
+        raise SystemExit(f"error: {command[0]} failed:\n{last_lines(log_file, 40)}")
+    return seconds
+
+
+class Peer:
+    """Given the jobs' rendered recipes and unpacked sources, and a channel of what they need of ours."""
+
+    name: str
+
+    def __init__(self, planner: Planner, jobs: Sequence[Job], folder: Path) -> None:
+        self._planner, self._jobs, self._folder = planner, jobs, folder / self.name
+        # Kept from run to run, as a user's caches are.
+        self._home = cache_dir("benchmark", self.name)
+        self._output = self._folder / "output"
+        self._channels = [self._own_channel().as_uri(), CondaSettings.of_user().channel_url("conda-forge")]
+
+    def _own_channel(self) -> Path:
+        """At one address in every run, since conda keeps unpacked packages by it."""
+        channel, ledger = self._home / "ours", self._planner.ledger
+        shutil.rmtree(channel, ignore_errors=True)
+        needed = (other for job in self._jobs for other in job.installed_with("build", "host"))
+        builds = {build.file: build for other in needed if (build := ledger.latest(other))}
+        records = [own_record(ledger.package(build), build.sha256) for build in builds.values()]
+        for build in builds.values():
+            link_or_copy(ledger.package(build), channel / build.subdir / build.file)
+        write_index(channel, [self._jobs[0].platform.subdir], records)
+        return channel
+
+    def warm_up(self) -> None:
+        """Download and unpack all that the jobs need, and compile nothing."""
+        self._build(idle=True)
+
+    def build(self) -> float:
+        return self._build(idle=False)
+
+    def _build(self, *, idle: bool) -> float:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._recipes = [self._stage(job, idle and job.recipe.compiles) for job in self._jobs]
+        seconds = self._run([])
+        if len(made := list(self._output.glob("*/*.conda"))) != len(self._jobs):
+            raise SystemExit(f"error: {self.name} made {len(made)} packages of {len(self._jobs)}")
+        return seconds
+
+    def build_nothing(self) -> float:
+        before = {path: path.stat().st_mtime for path in self._output.glob("*/*.conda")}
+        seconds = self._run(["--skip-existing"])
+        if before != {path: path.stat().st_mtime for path in self._output.glob("*/*.conda")}:
+            raise SystemExit(f"error: {self.name} built a package that it had already")
+        return seconds
+
+    def _stage(self, job: Job, idle: bool) -> Path:
+        sources = self._planner.sources.stage(job.recipe, self._folder / "sources" / job.slot)
+        meta = final_meta(self._planner.project, job, "peer", 0) | {"source": sources}
+        return stage_recipe(job, self._files(job, meta, idle), self._folder / "recipes" / job.stack)
+
+    def _run(self, options: list[str]) -> float:
+        """One command for all the jobs, so that it starts and reads the index once."""
+        condarc = {"channels": self._channels, "pkgs_dirs": [str(self._home / "pkgs")]}
+        env = isolated_environment(self._home, build_tools(), condarc)
+        for name, version in virtual_packages(self._jobs[0]).items():
+            env[f"CONDA_OVERRIDE_{name.strip('_').upper()}"] = version
+        return timed([*self._command(), *options], self._folder / "log", env)
+
+    def _files(self, job: Job, meta: dict[str, Any], idle: bool) -> dict[str, str]:
+        raise NotImplementedError
+
+    def _command(self) -> list[object]:
+        raise NotImplementedError
+
+
+class CondaBuild(Peer):
+    name = "conda-build"
+
+    def _files(self, job: Job, meta: dict[str, Any], idle: bool) -> dict[str, str]:
+        if idle:
+            meta["build"]["script"] = "true"
+        return {"meta.yaml": meta_text(meta), variants.FILE_NAME: variant_config(job)}
+
+    def _command(self) -> list[object]:
+        # No contender runs a test that another leaves out.
+        tests = [] if self._jobs[0].tested_by_engine else ["--no-test"]
+        return [build_tools() / "bin/conda-build", *self._recipes, "--croot", self._output, *tests]
+
+
+class RattlerBuild(Peer):
+    name = "rattler-build"
+
+    def _files(self, job: Job, meta: dict[str, Any], idle: bool) -> dict[str, str]:
+        files = rattler_files(job, meta)
+        recipe = yaml.safe_load(files["recipe.yaml"])
+        recipe["build"]["script"]["env"] |= script_variables(job)
+        if idle:
+            recipe["build"]["script"] = "true"
+        return files | {"recipe.yaml": dump_yaml(recipe)}
+
+    def _command(self) -> list[object]:
+        return [
+            *(rattler_tools() / "bin/rattler-build", "build", "--output-dir", self._output),
+            *(word for recipe in self._recipes for word in ("--recipe", recipe / "recipe.yaml")),
+            *(word for channel in self._channels for word in ("--channel", channel)),
+        ]
