@@ -11,7 +11,6 @@ import os
 import shutil
 import statistics
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -197,8 +196,11 @@ def main() -> int:
     for name in options.only or ROWS:
         note(f"{name}:")
         # On the cache's file system, so that every contender can link its packages into place.
-        with tempfile.TemporaryDirectory(dir=cache_dir("benchmark")) as scratch:
-            rows.append(judged(name, ROWS[name](Ours(Path(scratch)), options.repeats)))
+        folder = cache_dir("benchmark") / name
+        shutil.rmtree(folder, ignore_errors=True)
+        rows.append(judged(name, ROWS[name](Ours(folder), options.repeats)))
+        # The logs stay, for whoever wants to know where the time went.
+        shutil.rmtree(folder / "compiled", ignore_errors=True)
     if options.json:
         print(json.dumps({"cores": len(os.sched_getaffinity(0)), "rows": rows}, indent=2))
     for row in () if options.json else rows:

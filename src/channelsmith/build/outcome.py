@@ -1,11 +1,15 @@
 """What became of each job. Apart from the builder, so that a run with nothing to do need not load that."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import Job, with_prerequisites
+from channelsmith.sources import sources_of
+
+_READS_VARIABLE = re.compile(r"\benv\s*[.\[|]")
 
 
 @dataclass(frozen=True)
@@ -24,3 +28,11 @@ def unchanged(planner: Planner, wanted: Sequence[Job]) -> list[Outcome] | None:
             return None
         outcomes.append(Outcome(job, False, planner.ledger.package(status.build)))
     return outcomes
+
+
+def looks_outside(jobs: Sequence[Job]) -> bool:
+    """Whether planning them read more than the project's own files: a local source, or the environment."""
+    return any(
+        any(source.path for source in sources_of(job.recipe)) or _READS_VARIABLE.search(job.recipe.template)
+        for job in with_prerequisites(jobs)
+    )

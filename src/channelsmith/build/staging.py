@@ -36,10 +36,12 @@ def variant_config(job: Job) -> str:
     return dump_yaml({key: [value] for key, value in pins.items()}, sort_keys=True)
 
 
-def _typed(value: Any) -> Any:
-    """conda-build would take the text "false" for true."""
+def _typed(value: Any, key: str = "") -> Any:
+    """conda-build would take the text "false" for true, and the command `true` for a flag."""
     if isinstance(value, dict):
-        return {key: _typed(item) for key, item in value.items() if item is not None}
+        return {name: _typed(item, name) for name, item in value.items() if item is not None}
+    if isinstance(value, str) and key in ("script", "commands"):
+        return [value]
     if isinstance(value, str) and value.lower() in ("true", "false"):
         return value.lower() == "true"
     return value

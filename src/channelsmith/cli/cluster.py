@@ -1,11 +1,9 @@
-"""--scheduler, which build and run share."""
+"""The machines that --scheduler names, for build and run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import click
 
 from channelsmith.plan.inputs import Planner
 
@@ -15,12 +13,6 @@ if TYPE_CHECKING:
 
 # Without --jobs. A job that waits for a worker costs only a thread here.
 MOST_REMOTE_JOBS = 64
-
-scheduler_option = click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Work on a Dask cluster: its address or scheduler file, slurm or lsf.",
-)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ COMMANDS = {
     "add-platform": "project",
     "feedstock": "feedstock",
     "build": "build",
-    "run": "build",
+    "run": "run",
     "smoke": "smoke",
     "installer": "installer",
     "clean": "clean",

@@ -37,5 +37,13 @@ def split_by_source(jobs: Sequence[Job], sources: Sources) -> tuple[list[Job], l
     return taken, [job for job in jobs if job not in taken]
 
 
+def taken_and_left(
+    project: Project, sources: Sources, recipes: Sequence[str], stacks: Sequence[str], platform: str | None
+) -> tuple[list[Job], list[Job]]:
+    """A recipe that is named is taken, wherever its source is."""
+    jobs = jobs_to_build(project, recipes, stacks, platform)
+    return (jobs, []) if recipes else split_by_source(jobs, sources)
+
+
 def build_command(job: Job) -> str:
     return f"channelsmith build {job.name} --stack {job.stack} --platform {job.platform.subdir}"

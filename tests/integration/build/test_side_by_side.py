@@ -65,9 +65,11 @@ def test_an_interruption_stops_the_children_and_the_next_run_goes_on(channelsmit
     # A shell's background jobs ignore SIGINT, and hand that on.
     heeding = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(command, preexec_fn=heeding) as build:
-        wait_until(lambda: pid_file.exists() and pid_file.read_text().strip())
-        wait_until(lambda: list(folder.glob("channel/dist/builds/ledger/old/quick-*.json")))
-        build.send_signal(number)
+        try:
+            wait_until(lambda: pid_file.exists() and pid_file.read_text().strip())
+            wait_until(lambda: list(folder.glob("channel/dist/builds/ledger/old/quick-*.json")))
+        finally:
+            build.send_signal(number)
         assert build.wait() == status
     wait_until(lambda: not is_alive(int(pid_file.read_text())))
     assert built_by(channelsmith("-C", folder, "build", "--json")) == ["slow"]
