@@ -1,10 +1,10 @@
 """Keeping the cache within its limit, and emptying it."""
 
 import fcntl
+import json
 import os
 import shutil
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +18,6 @@ from channelsmith.progress import log
 
 LIMIT_VARIABLE = "CHANNELSMITH_CACHE_LIMIT"
 DEFAULT_LIMIT = "40G"
-# Measuring takes seconds, which small builds should not pay each time.
-TRIM_EVERY_SECONDS = 600
 # Unpacked packages and precompiled headers. ccache keeps a limit of its own.
 _TRIMMED = (
     "headers/*.gch",
@@ -104,16 +102,28 @@ def cache_limit() -> int:
         raise InputError(f"{LIMIT_VARIABLE}: {error.message}", error.advice) from error
 
 
+def _total_size(paths: Sequence[Path]) -> int:
+    """Walking every package takes seconds, so each is measured once."""
+    file = cache_dir() / "sizes.json"
+    try:
+        known = {name: int(size) for name, size in json.loads(file.read_bytes()).items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        known = {}
+    named = {f"{path} {path.lstat().st_mtime_ns}": path for path in paths}
+    sizes = {name: known[name] if name in known else _measured(path).size for name, path in named.items()}
+    file.write_text(json.dumps(sizes))
+    return sum(sizes.values())
+
+
 def trim_cache(limit: int) -> None:
     """Drop what was used longest ago. While another build runs, that is left to the one which ends last."""
-    stamp = cache_dir() / "trimmed"
-    with suppress(FileNotFoundError):
-        if stamp.read_text() == str(limit) and time.time() - stamp.stat().st_mtime < TRIM_EVERY_SECONDS:
-            return
     with _cache_to_ourselves() as alone:
         if not alone:
             return
-        entries = sorted(_measured(path) for pattern in _TRIMMED for path in cache_dir().glob(pattern))
+        paths = [path for pattern in _TRIMMED for path in cache_dir().glob(pattern)]
+        if _total_size(paths) <= limit:
+            return
+        entries = sorted(map(_measured, paths))
         excess = sum(entry.size for entry in entries) - limit
         if excess > 0:
             log.info("Trimming the cache, which is %s over its limit", format_size(excess))
@@ -121,7 +131,6 @@ def trim_cache(limit: int) -> None:
             if excess > 0:
                 _remove(entry.path)
                 excess -= entry.size
-        stamp.write_text(str(limit))
 
 
 def clean_cache(*, everything: bool = False, dry_run: bool = False) -> dict[str, int]:

@@ -17,6 +17,7 @@ import sys
 from pathlib import Path
 
 from compile_jobs import compile_jobs
+from compiler_shim import CXX_SUFFIXES
 from toolchain import CudaToolkit, find_cuda, version_tuple
 
 HERE = Path(__file__).resolve().parent
@@ -105,9 +106,12 @@ def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[
     for variable in ("CC", "CXX"):
         compiler = real_compiler(variable)
         env[variable] = str(write_shim(scratch / "bin" / Path(compiler).name, {**shim, "compiler": compiler}))
+    files = sum(
+        path.suffix in CXX_SUFFIXES and bool(cuda or path.suffix != ".cu") for path in source.rglob("*")
+    )
     env.update(
         FORCE_CUDA="0",
-        MAX_JOBS=str(compile_jobs(with_cuda=cuda is not None)),
+        MAX_JOBS=str(compile_jobs(with_cuda=cuda is not None, files=files)),
         CCACHE_BASEDIR=str(scratch.parent),
         CCACHE_COMPILERCHECK="content",
         # These only take the build's folder out of the object. ccache knows that of GCC's spelling.

@@ -28,8 +28,12 @@ def free_memory(root: Path = Path("/")) -> int:
     return min(limits)
 
 
-def compile_jobs(with_cuda: bool, root: Path = Path("/")) -> int:
+def compile_jobs(with_cuda: bool, root: Path = Path("/"), files: int = 0) -> int:
+    """$COMPILE_SHARE stands for the cores, where other builds run beside this one."""
     if os.environ.get("MAX_JOBS", "").isdigit():
         return max(1, int(os.environ["MAX_JOBS"]))
     fitting = free_memory(root) // BYTES_PER_JOB["nvcc" if with_cuda else "cxx"]
-    return max(1, min(fitting, len(os.sched_getaffinity(0))))
+    jobs = max(1, min(fitting, int(os.environ.get("COMPILE_SHARE") or len(os.sched_getaffinity(0)))))
+    # Three files on two cores end sooner all at once than with one core idle in a second round.
+    evened = -(-files // (files // jobs)) if files > jobs else jobs
+    return evened if 2 * evened <= fitting else jobs

@@ -123,7 +123,11 @@ def cache_variables(arguments: list[str], settings: dict, request: dict | None) 
     unseen = Path(settings["scratch"], f"unseen-{os.getpid()}")
     unseen.write_text(unseen_inputs(Path(settings["source"]), Path(settings["links"]["prefix"]), cuda_files))
     variables = {"CCACHE_EXTRAFILES": str(unseen)}
+    if "-MD" in arguments and not cuda_files:
+        # The compiler lists the headers, so ccache need not preprocess the file to learn them.
+        variables["CCACHE_DEPEND"] = "1"
     if request and request["cache"]:
+        request = {**request, "unseen": unseen.read_text()}
         variables.update(CCACHE_PREFIX=settings["precompiler"], PRECOMPILE_REQUEST=json.dumps(request))
     return variables
 
@@ -163,7 +167,8 @@ def mend(arguments: list[str], settings: dict) -> tuple[list[str], dict[str, str
         passed_on = [f"-Xcompiler={flag}" for flag in host_flags]
         arguments = ["-ccbin", settings["host_compiler"], *arguments, *settings["nvcc_flags"], *passed_on]
     else:
-        arguments += host_flags
+        # -MMD would leave the system's headers out of the list that the cache goes by.
+        arguments = ["-MD" if argument == "-MMD" else argument for argument in arguments] + host_flags
     if not settings["cache"]:
         return [compiler, *arguments], {}
     return [settings["cache"], compiler, *arguments], cache_variables(arguments, settings, request)

@@ -11,10 +11,11 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
-import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from leading_headers import leading_headers
@@ -37,15 +38,26 @@ def flags_for_header(arguments: list[str]) -> list[str]:
     return [argument for argument in kept if not argument.endswith(HOST_SUFFIXES)]
 
 
-def key_of(compiler: str, flags: list[str], text: str, toolchain: str) -> str | None:
-    """Of all that the headers expand to, so that a header which hides another cannot go unnoticed."""
-    expanded = subprocess.run(
-        [compiler, *flags, "-E", "-dD", "-fno-working-directory", "-x", "c++", "-"],
-        input=text.encode(),
-        capture_output=True,
-    )
+def key_of(compiler: str, flags: list[str], text: str, toolchain: str, listing: Path) -> str:
+    """Of all that the headers expand to, so that a header which hides another cannot go unnoticed.
+
+    It is empty if they do not preprocess. `listing` gets the files that they read, as make's rule.
+    """
+    command = [
+        compiler,
+        *flags,
+        "-E",
+        "-dD",
+        "-fno-working-directory",
+        "-MD",
+        "-MF",
+        str(listing),
+        "-MT",
+        "x",
+    ]
+    expanded = subprocess.run([*command, "-x", "c++", "-"], input=text.encode(), capture_output=True)
     if expanded.returncode:
-        return None
+        return ""
     version = subprocess.check_output([compiler, "--version"])
     options = [
         flag
@@ -56,45 +68,76 @@ def key_of(compiler: str, flags: list[str], text: str, toolchain: str) -> str | 
     return hashlib.sha256(repr((version, options)).encode() + content).hexdigest()[:32]
 
 
+def is_crowded() -> bool:
+    """Whether other builds have work for any core that this one leaves idle."""
+    return os.environ.get("COMPILE_CROWDED") == "1"
+
+
 def pays(request: dict) -> bool:
-    """Files that are compiled side by side all start before the header is ready."""
+    """On idle cores, the first two rounds of files start before the header is ready."""
     own_folders = [Path(folder) for folder in request["own_folders"]]
     files = [path for path in Path(request["source"]).rglob("*") if path.suffix in HOST_SUFFIXES]
     alike = sum(leading_headers(file, own_folders) == request["headers"] for file in files)
-    return alike >= FEWEST_FILES and alike > int(os.environ.get("MAX_JOBS", "1"))
+    return alike >= FEWEST_FILES and (is_crowded() or alike > 2 * int(os.environ.get("MAX_JOBS", "1")))
+
+
+@contextmanager
+def locked(path: Path, wait: bool) -> Iterator[None]:
+    """Raises OSError if somebody else has it and we do not wait."""
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
 
 
 def precompile(command: list[str], target: Path) -> None:
-    """Unless somebody else is at it: compiling without it is quicker than waiting."""
-    with target.with_suffix(".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            return
-        unfinished = target.with_suffix(".unfinished")
-        if not target.exists() and subprocess.run([*command, "-w", "-o", str(unfinished)]).returncode == 0:
-            unfinished.replace(target)
+    unfinished = target.with_suffix(".unfinished")
+    if subprocess.run([*command, "-w", "-o", str(unfinished)]).returncode == 0:
+        unfinished.replace(target)
 
 
 def precompiled_header(command: list[str], request: dict) -> Path | None:
     """A header to include first. GCC takes the .gch beside it if that fits, and else its own text."""
+    is_worth_making = pays(request)
+    # Each header that was ever begun has a lock file.
+    if not is_worth_making and not any(Path(request["cache"]).glob("*.lock")):
+        return None
     compiler, flags = command[0], flags_for_header(command[1:])
     text = "".join(f"#include <{name}>\n" for name in request["headers"])
-    key = key_of(compiler, flags, text, request["toolchain"])
-    if not key:
+    # The files of one build that ask alike share the header, so that its key is worked out once.
+    asked = repr((compiler, flags, text, str(Path.cwd()), request["unseen"]))
+    header = Path(request["scratch"], f"leading-{hashlib.sha256(asked.encode()).hexdigest()[:16]}.h")
+    key_file, link = header.with_suffix(".key"), header.with_suffix(".h.gch")
+    with locked(header, wait=True):
+        if not key_file.exists():
+            header.write_text(text)
+            key_file.write_text(key_of(compiler, flags, text, request["toolchain"], header.with_suffix(".d")))
+    if not key_file.read_text():
         return None
-    header = Path(request["scratch"], f"leading-{uuid.uuid4().hex}.h")
-    header.write_text(text)
-    cached = Path(request["cache"], f"{key}.gch")
+    cached = Path(request["cache"], f"{key_file.read_text()}.gch")
     try:
-        if not cached.exists() and pays(request):
-            precompile([compiler, *flags, "-x", "c++-header", str(header)], cached)
+        if not cached.exists():
+            with locked(cached, wait=is_crowded()):
+                if is_worth_making and not cached.exists():
+                    precompile([compiler, *flags, "-x", "c++-header", str(header)], cached)
         # The cache drops what was used longest ago.
         os.utime(cached)
     except OSError:
         return None
-    header.with_suffix(".h.gch").symlink_to(cached)
+    with suppress(FileExistsError):
+        link.symlink_to(cached)
     return header
+
+
+def list_headers(command: list[str], header: Path) -> None:
+    """GCC does not list what came precompiled, and ccache goes by that list."""
+    if "-MD" in command:
+        is_named = "-MF" in command
+        listing = Path(command[command.index("-MF" if is_named else "-o") + 1])
+        listing = listing if is_named else listing.with_suffix(".d")
+        target, _, rest = listing.read_text().partition(":")
+        inside = header.with_suffix(".d").read_text().partition(":")[2].rstrip()
+        rest = re.sub(rf"\S*{re.escape(header.name)}\S*", "", rest)
+        listing.write_text(f"{target}:{inside}{rest}")
 
 
 def compile_file(command: list[str], request: dict) -> int:
@@ -102,6 +145,7 @@ def compile_file(command: list[str], request: dict) -> int:
     if header:
         quick = subprocess.run([command[0], "-include", str(header), *command[1:]], stderr=subprocess.PIPE)
         if quick.returncode == 0:
+            list_headers(command, header)
             sys.stderr.buffer.write(quick.stderr)
             return 0
     status = subprocess.run(command).returncode

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -49,8 +50,9 @@ class Builder:
                 if not job.converted_from:
                     self._planner.sources.obtain(job.recipe)
             if due:
-                limit = cache_limit()
-                run_side_by_side(due, self._bring_up_to_date, self._room())
+                limit, room = cache_limit(), self._room()
+                work = partial(self._bring_up_to_date, is_crowded=room.is_crowded_by(due))
+                run_side_by_side(due, work, room)
                 trim_cache(limit)
             return [Outcome(job, job in due, self._ledger.package(self._latest(job))) for job in jobs]
 
@@ -81,7 +83,7 @@ class Builder:
         finally:
             lock.release()
 
-    def _bring_up_to_date(self, job: Job, compilers: int | None) -> None:
+    def _bring_up_to_date(self, job: Job, compilers: int | None, is_crowded: bool) -> None:
         status = self._planner.status(job)
         inputs = self._planner.inputs(job)
         assert inputs is not None, "every job was locked"
@@ -94,7 +96,7 @@ class Builder:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
             with step(f"{title} ({status.reason})"):
-                package, serial = self._make(job, key_of(inputs), compilers)
+                package, serial = self._make(job, key_of(inputs), compilers, is_crowded)
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
         )
@@ -120,7 +122,7 @@ class Builder:
                 serials.append(int(serial))
         return max(serials, default=-1) + 1
 
-    def _make(self, job: Job, key: str, compilers: int | None) -> tuple[Path, int]:
+    def _make(self, job: Job, key: str, compilers: int | None, is_crowded: bool) -> tuple[Path, int]:
         serial = self._next_serial(job)
         meta = final_meta(self._project, job, key, serial)
         file = f"{job.recipe.name}-{meta['package']['version']}-{meta['build']['string']}.conda"
@@ -130,5 +132,5 @@ class Builder:
                 "Remove build/string from the recipe, or put {{ build_serial }} into its version.",
             )
         package = self._ledger.folder / job.subdir / file
-        self._maker.make(Order(job, key, serial, package, compilers))
+        self._maker.make(Order(job, key, serial, package, compilers, is_crowded))
         return package, serial

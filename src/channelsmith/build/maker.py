@@ -41,8 +41,10 @@ class Order:
     key: str
     serial: int
     package: Path
-    # The most compilers to run at once; with none, as many as the machine has room for.
+    # Its share of the cores that memory has room for; with none, the whole machine.
     cores: int | None = None
+    # Whether other builds will keep every core busy, so that the least work is also the least time.
+    is_crowded: bool = False
 
 
 class Maker(Protocol):
@@ -70,7 +72,12 @@ class LocalMaker:
             )
         meta = final_meta(self._project, job, order.key, order.serial)
         log_file = fresh_log(self._project.logs / f"{job.slot}{'.again' if apart else ''}.log")
-        script_env = ({"MAX_JOBS": str(order.cores)} if order.cores else {}) | self._script_environment(job)
+        script_env = self._script_environment(job)
+        if order.cores:
+            share = "COMPILE_SHARE" if job.recipe.uses_shared("extension") else "MAX_JOBS"
+            script_env.setdefault(share, str(order.cores))
+        if order.is_crowded:
+            script_env["COMPILE_CROWDED"] = "1"
         if apart:
             script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
             script_env["CCACHE_DISABLE"] = "1"
@@ -93,6 +100,8 @@ class LocalMaker:
             return env
         env |= compile_cache_variables(offline=self._offline) | {"CUDA_TARGET": job.platform.cuda_target}
         env |= {name: os.environ[name] for name in ("MAX_JOBS",) if name in os.environ}
+        # Huge pages save a compiler some 5% of its time. A glibc before 2.35 ignores this.
+        env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
         cuda_home = self._project.config.stacks[job.stack].cuda_home
         if cuda_home and job.recipe.compiles_cuda:
             folder = self._project.root / Path(cuda_home).expanduser()

@@ -5,6 +5,7 @@ import queue
 import runpy
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,10 @@ class Room:
         jobs = jobs or min(cores, MOST_JOBS_BY_DEFAULT)
         return cls(jobs, cores, measures["free_memory"](), measures["BYTES_PER_JOB"])
 
+    def is_crowded_by(self, jobs: Sequence[Job]) -> bool:
+        compiling = sum(job.recipe.compiles for job in jobs)
+        return self.cores is not None and compiling > self.cores and self.jobs >= self.cores
+
     def memory_for(self, job: Job, compilers: int | None) -> int:
         sizes = self.bytes_per_compiler or {}
         return sizes.get("nvcc" if job.recipe.compiles_cuda else "cxx", 0) * (compilers or 1)
@@ -50,12 +55,22 @@ class Room:
         return max(1, min(self.cores if job.recipe.compiles else 1, fitting // sharers))
 
 
+def _stacks_in_turn(jobs: Sequence[Job]) -> list[Job]:
+    """Two jobs of one stack would wait for the same precompiled header, or both do without it."""
+    earlier: Counter[str] = Counter()
+    turns = {}
+    for job in jobs:
+        turns[job] = earlier[job.stack] if job.recipe.compiles else -1
+        earlier[job.stack] += job.recipe.compiles
+    return sorted(jobs, key=turns.__getitem__)
+
+
 def run_side_by_side(jobs: Sequence[Job], work: Callable[[Job, int | None], None], room: Room) -> None:
     """Call `work(job, compilers)` for each job, after those of `jobs` that it needs.
 
     After a failure no job starts, but those that run may finish, so that their work is kept.
     """
-    waiting = list(jobs)
+    waiting = _stacks_in_turn(jobs)
     unfinished = {job.slot for job in jobs}
     running: dict[Job, tuple[threading.Thread, int]] = {}
     ended: queue.Queue[tuple[Job, BaseException | None]] = queue.Queue()

@@ -79,7 +79,8 @@ class Dispatcher:
 
     def _try_workers(self, errand: Errand) -> dict[str, Any]:
         sizes = {parcel.sha256: parcel.path.stat().st_size for parcel in errand.parcels}
-        failed_on, losses = set(), []
+        failed_on: set[str] = set()
+        losses = []
         for _ in range(ATTEMPTS):
             with self.pool.lease(errand.title, errand.need, sizes, failed_on) as worker:
                 try:

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import dask.config
 from distributed import Client, Security
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.progress import log

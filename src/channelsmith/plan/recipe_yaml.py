@@ -113,7 +113,7 @@ class _Reader:
     def _renamed(self, value: Any, table: str, location: Location) -> dict[str, Any]:
         names = renamed_keys(table)
         section = self._keys(value, location, tuple(names))
-        return {names[key]: item for key, item in section.items() if item and names[key]}
+        return {name: item for key, item in section.items() if item and (name := names[key])}
 
     def _source(self, entry: Any) -> dict[str, Any]:
         source = self._renamed(entry, "source", ("source",))

@@ -65,6 +65,8 @@ class BuildFolder:
         """The object's bytes, and what the compiler said."""
         program = f"{self.env['CUDA_HOME']}/bin/nvcc" if name.endswith(".cu") else self.env["CXX"]
         command = [program, *flags, "-Icsrc", f"-I{self.prefix}/include", "-O2", "-DTORCH_EXTENSION_NAME=_C"]
+        # As PyTorch's ninja files have it.
+        command += [] if name.endswith(".cu") else ["-MMD", "-MF", self.work / "out.o.d"]
         command += ["-c", self.source / "csrc" / name, "-o", self.work / "out.o"]
         said = subprocess.run(command, env=self.env, cwd=self.work, capture_output=True, text=True)
         assert said.returncode == 0, said.stderr
@@ -140,6 +142,24 @@ def test_a_changed_or_hidden_header_is_never_served_from_a_cache(folder, tmp_pat
     write(tmp_path / "second" / place / "scale.h", "#define SCALE 0\n")
     after, _ = second.compile("a.cpp")
     assert b"/source/csrc/a.cpp" in before and b"/source/csrc/a.cpp" not in after
+
+
+def test_an_edit_to_a_header_that_came_precompiled_is_compiled(folder):
+    first = folder("first")
+    first.compile("a.cpp", "-H")
+    before, said = first.compile("b.cpp", "-H")
+    assert said.startswith("! ") and first.compile("b.cpp", "-H")[0] == before and first.hits() == 1
+    second = folder("second")
+    write(second.prefix / "include/scale.h", "#define SCALE 0\n")
+    assert second.compile("b.cpp", "-H")[0] != before
+
+
+@pytest.mark.parametrize(("crowded", "headers"), [("", 0), ("1", 1)])
+def test_three_files_on_two_cores_get_a_header_only_on_a_busy_machine(folder, tmp_path, crowded, headers):
+    three = folder("three")
+    three.env |= {"MAX_JOBS": "2", "COMPILE_CROWDED": crowded}
+    three.compile("a.cpp")
+    assert len(list(tmp_path.glob("caches/headers/*.gch"))) == headers
 
 
 def test_a_damaged_header_is_passed_over(folder, tmp_path):

@@ -137,6 +137,17 @@ def test_compile_jobs_follow_free_memory_and_a_batch_jobs_limit(
 
 
 @pytest.mark.parametrize(
+    ("free_gib", "files", "expected"),
+    [(64, 1, 2), (64, 3, 3), (64, 4, 2), (64, 5, 3), (64, 40, 2), (8, 3, 2)],
+)
+def test_a_last_round_leaves_no_core_idle_if_memory_allows(tmp_path, monkeypatch, free_gib, files, expected):
+    write(tmp_path / "proc/meminfo", f"MemFree: {free_gib * 2**20} kB\n")
+    monkeypatch.setenv("COMPILE_SHARE", "2")
+    monkeypatch.delenv("MAX_JOBS", raising=False)
+    assert jobs.compile_jobs(False, tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         (
