@@ -8,6 +8,7 @@ Exits with 1 if a target is missed. docs/speed.md has the method.
 import argparse
 import json
 import os
+import secrets
 import shutil
 import statistics
 import sys
@@ -47,11 +48,15 @@ def note(text: str) -> None:
 
 
 class Ours:
-    """A scratch project, with a compile cache of its own."""
+    """A scratch project, with an empty compile cache of its own."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.project = folder, folder / "project"
         self._compiled = folder / "compiled"
+        self.caches = {
+            "CCACHE_DIR": str(self._compiled / "objects"),
+            "CHANNELSMITH_HEADER_CACHE": str(self._compiled / "headers"),
+        }
         create_project(self.project)
         # What the checkout has built already, PyTorch's repacks above all, need not be built again.
         builds = Path("channel/dist/builds")
@@ -60,11 +65,7 @@ class Ours:
                 link_or_copy(path, self.project / path.relative_to(stock_folder()))
 
     def run(self, *arguments: object) -> float:
-        env = os.environ | {
-            "CCACHE_DIR": str(self._compiled / "objects"),
-            "CCACHE_REMOTE_STORAGE": "",
-            "CHANNELSMITH_HEADER_CACHE": str(self._compiled / "headers"),
-        }
+        env = os.environ | self.caches | {"CCACHE_REMOTE_STORAGE": ""}
         command = [sys.executable, "-m", "channelsmith", "-C", self.project, *arguments]
         return timed(command, self.folder / "log", env)
 
@@ -145,14 +146,15 @@ def edit(ours: Ours, repeats: int) -> Row:
     jobs = ours.jobs(["fcos"], ["cuda130"])
     source = Path(open_planner(ours.project).sources.stage(jobs[0].recipe, ours.folder / "fcos")[0]["path"])
     arguments = ["fcos", "--stack=cuda130", f"--source=fcos={source}", *FASTEST]
-    ours.forget(jobs)
+    # The unedited source is built first, from the user's own compile cache if that has it.
+    ours.caches.clear()
     ours.run("build", *arguments)
     peers = ours.peers(jobs, f"fcos={source}")
     kernels = next(source.rglob("ROIAlign_cuda.cu"))
 
     def build() -> float:
         with kernels.open("a") as file:
-            file.write(f"__global__ void edit_{kernels.stat().st_size}(float* x) {{ *x += 1; }}\n")
+            file.write(f"__global__ void edit_{secrets.token_hex(8)}(float* x) {{ *x += 1; }}\n")
         return ours.build(1, *arguments)
 
     return race(repeats, build, [peer.build for peer in peers])

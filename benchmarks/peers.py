@@ -63,17 +63,18 @@ class Peer:
 
     def warm_up(self) -> None:
         """Download and unpack all that the jobs need, and compile nothing."""
-        self._build(idle=True)
+        # A stack's recipes here need the same packages from conda-forge, and its first the most of ours.
+        self._build(list({job.stack: job for job in reversed(self._jobs)}.values()), idle=True)
 
     def build(self) -> float:
-        return self._build(idle=False)
+        return self._build(self._jobs, idle=False)
 
-    def _build(self, *, idle: bool) -> float:
+    def _build(self, jobs: Sequence[Job], *, idle: bool) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._recipes = [self._stage(job, idle and job.recipe.compiles) for job in self._jobs]
+        self._recipes = [self._stage(job, idle and job.recipe.compiles) for job in jobs]
         seconds = self._run([])
-        if len(made := list(self._output.glob("*/*.conda"))) != len(self._jobs):
-            raise SystemExit(f"error: {self.name} made {len(made)} packages of {len(self._jobs)}")
+        if len(made := list(self._output.glob("*/*.conda"))) != len(jobs):
+            raise SystemExit(f"error: {self.name} made {len(made)} packages of {len(jobs)}")
         return seconds
 
     def build_nothing(self) -> float:

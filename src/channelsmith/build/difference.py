@@ -14,7 +14,7 @@ def _fingerprints(package: Path) -> dict[str, tuple[str, int]]:
     with archive.reading(package):
         return {
             member.name: (
-                hashlib.file_digest(content, "sha256").hexdigest() if content else member.linkname,  # type: ignore[arg-type]
+                hashlib.file_digest(content, "sha256").hexdigest() if content else member.linkname,  # type: ignore[call-overload]
                 member.mode,
             )
             for member, content in archive.members(package)

@@ -99,7 +99,7 @@ def _neutralise(content: IO[bytes], target: IO[bytes], entry: Entry) -> None:
     target.write(held)
     entry |= {"prefix_placeholder": new.decode(), "size_in_bytes": target.tell()}
     target.seek(0)
-    entry["sha256"] = hashlib.file_digest(target, "sha256").hexdigest()  # type: ignore[arg-type]
+    entry["sha256"] = hashlib.file_digest(target, "sha256").hexdigest()  # type: ignore[call-overload]
     target.seek(0)
 
 

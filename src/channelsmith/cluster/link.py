@@ -156,8 +156,8 @@ class Link:
 def dask_security(role: str = "client") -> Any:
     """Dask's own TLS settings, from its files and DASK_ variables; None if they name no CA."""
     try:
-        security = Security()  # type: ignore[no-untyped-call]
-        return security if security.get_connection_args(role)["ssl_context"] else None  # type: ignore[no-untyped-call]
+        security = Security()
+        return security if security.get_connection_args(role)["ssl_context"] else None
     except (OSError, ValueError) as error:
         kind = "are not valid" if isinstance(error, ssl.SSLError | ValueError) else "name an unreadable file"
         raise InputError(f"Dask's settings under distributed.comm.tls {kind}: {error}") from error
@@ -197,7 +197,7 @@ def linked(address: str, security: Any = None) -> Iterator[Link]:
             "%s has no TLS: whoever reaches it can run code on its workers and on this machine", address
         )
     try:
-        client = Client(  # type: ignore[no-untyped-call]
+        client = Client(
             address, security=security, timeout=CONNECT_SECONDS, set_as_default=False, name="channelsmith"
         )
         link = Link(client, address)
