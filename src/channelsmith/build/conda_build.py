@@ -1,5 +1,6 @@
 """The engines that read a meta.yaml: conda-build, and boa, which is conda-build with mamba's solver."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -48,7 +49,9 @@ def _run(task: Task, tools: Path, program: str) -> Path | None:
         *("--no-anaconda-upload", "--no-include-recipe", "--quiet"),
         *([] if task.job.tested_by_engine else ["--no-test"]),
     ]
-    return task.run(command, task.environment(tools, condarc), folder)
+    # conda-build writes each value between double quotes in a script, as it is.
+    quoted = {name: re.sub(r'[$`"\\]', r"\\\g<0>", value) for name, value in task.script_env.items()}
+    return task.run(command, task.environment(tools, condarc) | quoted, folder)
 
 
 def run_conda_build(task: Task) -> Path | None:

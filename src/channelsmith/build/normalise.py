@@ -68,7 +68,8 @@ def _in_order(raw: Path, names: Sequence[str]) -> Iterator[archive.Member]:
     with tempfile.TemporaryFile(dir=raw.parent) as spool, tarfile.open(fileobj=spool, mode="w") as shelf:
 
         def fetched(name: str) -> archive.Member:
-            member, member.offset_data = waiting.pop(name)
+            member, offset = waiting.pop(name)
+            member.offset_data = offset
             return member, tarfile.ExFileObject(shelf, member) if member.isreg() else None
 
         for member, content in archive.members(raw, ("pkg",)):

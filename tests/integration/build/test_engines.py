@@ -18,7 +18,7 @@ from projects import built_by, edit, stock_project
 from channelsmith.build.difference import differences
 
 QUICK_ENGINES = ("conda-build", "rattler-build")
-GREETING = {"GREETING": "hello $HOME"}
+GREETING = {"GREETING": r'"hello" $HOME `id`'}
 
 
 def built_with_each(channelsmith, model, engines, *arguments):
@@ -43,7 +43,7 @@ def test_patches_links_prefixes_and_pins_come_out_the_same(channelsmith, tmp_pat
     ]
     files, index = files_of(tool), index_of(tool)
     assert files["share/tool/words.txt"] == b"one\nthree\n"
-    assert files["share/tool/variables.txt"] == b"mild tool 2.0 hello $HOME ${{ kept }}\n"
+    assert files["share/tool/variables.txt"] == b'mild tool 2.0 "hello" $HOME `id` ${{ kept }}\n'
     assert "bin/.tool-post-link.sh" in files
     assert index["depends"] == ["data 1.10.2 plain_*", "data >=1.10", "data >=1.10.2,<1.11.0a0"]
     assert index["track_features"] == "slow"
