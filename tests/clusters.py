@@ -83,6 +83,8 @@ class Site:
                 stdout=stdout or log,
                 stderr=log,
                 start_new_session=True,
+                # A shell's background jobs ignore SIGINT, and hand that on.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self._processes.append(process)
         return process

@@ -7,6 +7,7 @@ import re
 import secrets
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -39,6 +40,15 @@ def _systems() -> dict[str, dict[str, Any]]:
     return dict(Document.read(Path(__file__).with_name("systems.yaml")).data)
 
 
+def _job_class(name: str) -> Any:
+    """As it loads, dask-jobqueue makes Ctrl-C end the program with the status 0."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        return pkgutil.resolve_name(name)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 @dataclass
 class _BatchJob:
     id: str
@@ -55,7 +65,7 @@ class Batch:
     def __init__(self, system: str, project: Project) -> None:
         self._title = system
         self._system = _systems()[system]
-        self._class: Any = pkgutil.resolve_name(self._system["job_class"])
+        self._class = _job_class(self._system["job_class"])
         self.pools: dict[str, PoolConfig] = getattr(project.config.cluster, system)
         self._logs = project.logs / "workers"
         self._jobs: list[_BatchJob] = []

@@ -68,10 +68,13 @@ class Pool:
         except (WorkerLostError, ChannelsmithError):
             self.doubt(worker)
             return
-        except (ImportError, AttributeError) as error:
-            worker.refusal = f"it cannot load this channelsmith: {error}"
         except Exception as error:
-            worker.refusal = f"it failed to describe itself: {error!r}"
+            # On its way through the scheduler, an error may keep its kind only in its text.
+            is_absent = any(
+                kind in repr(error) for kind in ("ModuleNotFoundError", "ImportError", "AttributeError")
+            )
+            problem = "cannot load this channelsmith" if is_absent else "failed to describe itself"
+            worker.refusal = f"it {problem}: {error}"
         else:
             loaded, on_disk = said["releases"]
             if loaded == on_disk == self._release:
