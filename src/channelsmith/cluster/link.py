@@ -35,11 +35,12 @@ class WorkerLostError(Exception):
 
 
 def _reason(error: BaseException) -> str:
-    if isinstance(error, CommClosedError):
+    cause = error
+    while cause.__cause__:
+        cause = cause.__cause__
+    if isinstance(error, CommClosedError) and not isinstance(cause, ssl.SSLError):
         return "the connection broke"
-    while error.__cause__:
-        error = error.__cause__
-    return str(error) or type(error).__name__
+    return str(cause) or type(cause).__name__
 
 
 class Link:
