@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from channelsmith import archive
+from channelsmith.build.engine_marks import EngineMarks
 from channelsmith.plan.build_keys import as_list
 
 # conda's traditional stand-in for the install prefix; the real one names the build machine's folders.
@@ -37,18 +38,20 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
     }
     listed = sorted(json.loads(info["info/paths.json"])["paths"], key=lambda entry: entry["_path"])
     entries = {entry["_path"]: entry for entry in listed if not entry["_path"].startswith(_DROPPED)}
-    links = {}
+    marks, links = EngineMarks(meta, entries), {}
     with archive.writing(target) as writer:
         for member, content in _in_order(raw, list(entries)):
             entry = entries.get(member.name, {})
             if member.name.startswith("info/"):
                 if content:
                     info[member.name] = content.read()
-            elif content and "prefix_placeholder" in entry:
-                with tempfile.TemporaryFile(dir=raw.parent) as neutral:
-                    _neutralise(content, neutral, entry)
-                    member.size = entry["size_in_bytes"]
-                    writer.add(member, neutral)
+            elif content and entry and ("prefix_placeholder" in entry or marks.may_be_in(member.name)):
+                with _scratch(raw) as copy, _scratch(raw) as neutral:
+                    shutil.copyfileobj(content, copy, _CHUNK)
+                    marks.remove(member.name, copy, entry.get("prefix_placeholder", ""))
+                    final = _neutralise(copy, neutral, entry) if "prefix_placeholder" in entry else copy
+                    member.size = _measure(final, entry)
+                    writer.add(member, final)
             else:
                 if member.issym():
                     links[member.name] = member.linkname
@@ -86,7 +89,7 @@ def _in_order(raw: Path, names: Sequence[str]) -> Iterator[archive.Member]:
         yield from map(fetched, sorted(waiting))
 
 
-def _neutralise(content: IO[bytes], target: IO[bytes], entry: Entry) -> None:
+def _neutralise(content: IO[bytes], target: IO[bytes], entry: Entry) -> IO[bytes]:
     """Copy a file that holds the build's prefix, with a stand-in for it. A binary's must be as long."""
     old = entry["prefix_placeholder"].encode()
     new = NEUTRAL_PREFIX.encode()
@@ -98,10 +101,23 @@ def _neutralise(content: IO[bytes], target: IO[bytes], entry: Entry) -> None:
         held = rest[-len(old) :]
         target.write(new.join([*whole, rest[: -len(old)]]))
     target.write(held)
-    entry |= {"prefix_placeholder": new.decode(), "size_in_bytes": target.tell()}
-    target.seek(0)
-    entry["sha256"] = hashlib.file_digest(target, "sha256").hexdigest()  # type: ignore[call-overload]
-    target.seek(0)
+    entry["prefix_placeholder"] = new.decode()
+    return target
+
+
+def _scratch(beside: Path) -> IO[bytes]:
+    return tempfile.SpooledTemporaryFile(_CHUNK, dir=str(beside.parent))
+
+
+def _measure(file: IO[bytes], entry: Entry) -> int:
+    """Note its hash and size in `entry`, and leave it rewound."""
+    digest, size = hashlib.sha256(), file.seek(0, 2)
+    file.seek(0)
+    while chunk := file.read(_CHUNK):
+        digest.update(chunk)
+    file.seek(0)
+    entry |= {"sha256": digest.hexdigest(), "size_in_bytes": size}
+    return size
 
 
 def _describe_links(entries: Mapping[str, Entry], links: Mapping[str, str]) -> None:

@@ -42,7 +42,7 @@ def test_it_builds_with_no_project_around_it_and_keeps_its_owners_edits(channels
     )
     env = isolated_environment(tmp_path / "home", build_tools(), {"channels": [], "offline": True})
     command = ["conda-build", folder / "recipe", "-m", tmp_path / "variant.yaml", "--croot", tmp_path / "out"]
-    subprocess.run(command, env=env, check=True)
+    subprocess.run(command, env=env, cwd=tmp_path, check=True)
     (package,) = tmp_path.glob("out/linux-64/app-2.0-new_h*")
     assert files_of(package)["flavour.txt"] == b"fancy\n"
 

@@ -7,8 +7,15 @@ install_packages() {
     # Its script looks for its packages in the file that $0 names, after a marked line. So a link to this
     # file will do, and spares a copy.
     ln -s "$self" "$work/payload.sh"
+    # After a signal conda lives on for a moment, and writes. The log's reader ends only once conda has.
     # shellcheck disable=SC2016
-    if ! isolated sh -c '. "$HOME/constructor"' "$work/payload.sh" -b -f -p "$prefix" >"$work/log" 2>&1; then
+    {
+        isolated sh -c '. "$HOME/constructor"' "$work/payload.sh" -b -f -p "$prefix" && : >"$work/installed"
+    } 2>&1 | (
+        trap '' HUP INT TERM
+        cat >"$work/log"
+    )
+    if [ ! -e "$work/installed" ]; then
         tail -n 40 "$work/log" >&2
         fail "conda could not install the packages"
     fi
