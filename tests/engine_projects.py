@@ -63,6 +63,9 @@ def script_project(folder):
         cd "$PREFIX/share/tool"
         cp "$SRC_DIR/inner/words.txt" "$SRC_DIR/inner/.gitignore" .
         touch a/empty a-b/empty a.txt
+        mkdir __pycache__
+        echo "$PREFIX" | tee placed.py __pycache__/{placed,foreign}.cpython-312.pyc
+        touch own.py __pycache__/own.cpython-312{,.opt-1}.pyc
         echo "$flavour $PKG_NAME $PKG_VERSION $GREETING" '${{ kept }}' >variables.txt
         printf '%s\0' "$PREFIX/share" >prefix.bin
         printf '#!/bin/sh\ncat %s/words.txt\n' "$PWD" >"$PREFIX/bin/tool"

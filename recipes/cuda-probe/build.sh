@@ -21,6 +21,8 @@ standard=c++17
 
 mkdir -p "$PREFIX/bin"
 cp "$RECIPE_DIR/probe.cu" .
+# CUB's asserts and the device linker's note would each name the build's folders in the program.
+flags+=(-DNDEBUG --no-device-link)
 # conda's activation names the host compiler through this, and nvcc takes -ccbin only once.
 env -u NVCC_PREPEND_FLAGS "$nvcc" -ccbin "$CXX" "-std=$standard" -O2 "${flags[@]}" \
     "-DARCHITECTURES=\"$cuda_arch_list\"" -Xcompiler -static-libstdc++,-static-libgcc,-s \

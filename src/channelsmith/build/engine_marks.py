@@ -27,6 +27,17 @@ if __name__ == "__main__":
 """
 # What patchelf leaves of a search path that held the padded prefix; rattler-build leaves zeros.
 _CROSSED_OUT = re.compile(rb"[^\0]*\0(X{64,})\0")
+_BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[\w-]+(?:\.opt-\d)?\.pyc")
+
+
+def useless_bytecode(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
+    """That of another package's module, which the build imported, or of one that conda rewrites on install."""
+    sources = {name: f"{m[1]}{m[2]}.py" for name in entries if (m := _BYTECODE.fullmatch(name))}
+    return {
+        name
+        for name, source in sources.items()
+        if source not in entries or "prefix_placeholder" in entries[source]
+    }
 
 
 class EngineMarks:

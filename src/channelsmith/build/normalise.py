@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from channelsmith import archive
-from channelsmith.build.engine_marks import EngineMarks
+from channelsmith.build.engine_marks import EngineMarks, useless_bytecode
 from channelsmith.plan.build_keys import as_list
 
 # conda's traditional stand-in for the install prefix; the real one names the build machine's folders.
@@ -38,9 +38,11 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
     }
     listed = sorted(json.loads(info["info/paths.json"])["paths"], key=lambda entry: entry["_path"])
     entries = {entry["_path"]: entry for entry in listed if not entry["_path"].startswith(_DROPPED)}
+    unwanted = useless_bytecode(entries)
+    entries = {name: entry for name, entry in entries.items() if name not in unwanted}
     marks, links = EngineMarks(meta, entries), {}
     with archive.writing(target) as writer:
-        for member, content in _in_order(raw, list(entries)):
+        for member, content in _in_order(raw, list(entries), unwanted):
             entry = entries.get(member.name, {})
             if member.name.startswith("info/"):
                 if content:
@@ -63,7 +65,7 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
             writer.add_bytes(name, data)
 
 
-def _in_order(raw: Path, names: Sequence[str]) -> Iterator[archive.Member]:
+def _in_order(raw: Path, names: Sequence[str], unwanted: set[str]) -> Iterator[archive.Member]:
     """The payload, with `names` first and in that order. Only what comes too early waits on disk."""
     wanted = iter(names)
     upcoming = next(wanted, None)
@@ -76,7 +78,7 @@ def _in_order(raw: Path, names: Sequence[str]) -> Iterator[archive.Member]:
             return member, tarfile.ExFileObject(shelf, member) if member.isreg() else None
 
         for member, content in archive.members(raw, ("pkg",)):
-            if member.name.startswith(_DROPPED):
+            if member.name.startswith(_DROPPED) or member.name in unwanted:
                 continue
             if member.name != upcoming:
                 waiting[member.name] = (member, spool.seek(0, 2))

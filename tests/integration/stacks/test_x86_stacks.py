@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 from clients import picked_by
+from engine_projects import files_of
 from projects import CHECKOUT, built_by, jobs_of, stock_project
 from recording import calls, recording_compiler, recording_cuda
 
 from channelsmith import archive
+from channelsmith.cache import cache_dir
 from channelsmith.conda.tools import tool_environment
 from channelsmith.plan.jobs import select_jobs
 from channelsmith.project import load_project
@@ -69,6 +71,11 @@ def test_clients_take_the_gpu_build_just_where_there_is_a_gpu(
     for cuda, stack, pytorch in (("13.0", "cuda130", "pytorch-upstream"), ("", "cpu", "pytorch")):
         picked = picked_by(client, CHANNEL / "label/staging", ["chamferdist"], cuda, tmp_path)
         assert picked["chamferdist"].startswith(f"{stack}_") and picked[pytorch].startswith(f"{stack}_")
+
+
+def test_no_compiled_package_names_the_builds_folders(cuda130):
+    for name in ("cuda-probe", *EXTENSIONS):
+        assert [file for file, data in files_of(cuda130[name]).items() if bytes(cache_dir()) in data] == []
 
 
 def test_nvidiacub_does_not_hide_a_newer_toolkits_cub(cuda130, tmp_path):
