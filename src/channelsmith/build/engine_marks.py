@@ -31,12 +31,15 @@ _BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[\w-]+(?:\.opt-\d)?\.pyc")
 
 
 def useless_bytecode(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
-    """That of another package's module, which the build imported, or of one that conda rewrites on install."""
+    """That of another package's module which the build imported, or of one that conda rewrites on install.
+
+    Also that for `python -O`, which conda-build leaves out.
+    """
     sources = {name: f"{m[1]}{m[2]}.py" for name in entries if (m := _BYTECODE.fullmatch(name))}
     return {
         name
         for name, source in sources.items()
-        if source not in entries or "prefix_placeholder" in entries[source]
+        if ".opt-" in name or source not in entries or "prefix_placeholder" in entries[source]
     }
 
 

@@ -46,7 +46,7 @@ def test_patches_links_prefixes_and_pins_come_out_the_same(channelsmith, tmp_pat
     assert files["share/tool/variables.txt"] == b'mild tool 2.0 "hello" $HOME `id` ${{ kept }}\n'
     assert "bin/.tool-post-link.sh" in files
     bytecode = sorted(Path(name).name for name in files if name.endswith(".pyc"))
-    assert bytecode == ["own.cpython-312.opt-1.pyc", "own.cpython-312.pyc"]
+    assert bytecode == ["own.cpython-312.pyc"]
     assert index["depends"] == ["data 1.10.2 plain_*", "data >=1.10", "data >=1.10.2,<1.11.0a0"]
     assert index["track_features"] == "slow"
 
