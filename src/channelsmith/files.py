@@ -47,7 +47,8 @@ def write_json(path: Path, data: object) -> None:
 def link_or_copy(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        target.hardlink_to(source)
+        # Linux would link a symbolic link itself.
+        target.hardlink_to(source.resolve())
     except OSError:
         shutil.copyfile(source, target)
 
