@@ -130,7 +130,8 @@ def test_cuda102s_build_script_drives_a_pytorch_for_cuda_10_2(tmp_path, name):
         check=True,
     )
     (nvcc,) = [call for call in calls(log) if call[0] == "nvcc"]
-    assert [flag for flag in nvcc if flag.startswith(("-ccbin", "-std", "-gencode"))] == [
+    # This PyTorch keeps the architectures in a set.
+    assert sorted(flag for flag in nvcc if flag.startswith(("-ccbin", "-std", "-gencode"))) == [
         "-ccbin",
         "-gencode=arch=compute_60,code=sm_60",
         "-gencode=arch=compute_70,code=sm_70",
