@@ -96,6 +96,7 @@ class _Graph:
         self._recipes: dict[tuple[str, str, str], Recipe] = {}
         self._jobs: dict[tuple[str, str, str], Job] = {}
         self._slots: dict[str, Job] = {}
+        self._listed: dict[tuple[str, str], dict[str, str]] = {}
         self._path: list[tuple[str, str, str]] = []
 
     def recipe(self, name: str, stack: str, platform: Platform) -> Recipe:
@@ -136,12 +137,17 @@ class _Graph:
         """The recipe that makes a package: named after it, or among the stack's own."""
         config = self._project.config
         by_name = package.replace(f"{config.name}-", "channel-", 1)
-        for folder in (package, by_name, *config.stacks[stack].recipes):
-            if folder in self._folders:
-                recipe = self.recipe(folder, stack, platform)
-                if not recipe.skipped and recipe.name == package:
-                    return folder
-        return None
+        named = [folder for folder in (package, by_name) if folder in self._folders]
+        if folder := self._makers(named, stack, platform).get(package):
+            return folder
+        if (key := (stack, platform.subdir)) not in self._listed:
+            self._listed[key] = self._makers(config.stacks[stack].recipes, stack, platform)
+        return self._listed[key].get(package)
+
+    def _makers(self, folders: Sequence[str], stack: str, platform: Platform) -> dict[str, str]:
+        """For each package that the folders make, the first that does."""
+        recipes = ((folder, self.recipe(folder, stack, platform)) for folder in reversed(folders))
+        return {recipe.name: folder for folder, recipe in recipes if not recipe.skipped}
 
 
 def select_jobs(

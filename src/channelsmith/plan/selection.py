@@ -19,7 +19,7 @@ def jobs_to_build(
     jobs = select_jobs(project, recipes, stacks, platform)
     if stacks:
         return jobs
-    by_default = [job for job in jobs if _is_default(project, job)]
+    by_default = {job for job in jobs if _is_default(project, job)}
     elsewhere = set(recipes) - {job.name for job in by_default}
     return [job for job in jobs if job in by_default or job.name in elsewhere or not by_default]
 
@@ -29,12 +29,12 @@ def split_by_source(jobs: Sequence[Job], sources: Sources) -> tuple[list[Job], l
 
     A stack with none of the first kind is there to be built from upstream, so all its jobs are taken.
     """
-    served = [
+    served = {
         job for job in jobs if all(sources.is_served(each.recipe) for each in with_prerequisites([job]))
-    ]
+    }
     served_stacks = {job.stack for job in served}
-    taken = [job for job in jobs if job in served or job.stack not in served_stacks]
-    return taken, [job for job in jobs if job not in taken]
+    left = {job for job in jobs if job not in served and job.stack in served_stacks}
+    return [job for job in jobs if job not in left], [job for job in jobs if job in left]
 
 
 def taken_and_left(
