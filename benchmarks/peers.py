@@ -30,7 +30,10 @@ from channelsmith.yamlio import dump_yaml
 def timed(command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> float:
     with log_file.open("w") as log:
         started = time.perf_counter()
-        status = subprocess.run(list(map(str, command)), stdout=log, stderr=log, env=env).returncode
+        # Not in the checkout, where conda-build would take up the project's own variants too.
+        status = subprocess.call(
+            list(map(str, command)), stdout=log, stderr=log, env=env, cwd=log_file.parent
+        )
         seconds = time.perf_counter() - started
     if status:
         raise SystemExit(f"error: {command[0]} failed:\n{last_lines(log_file, 40)}")
