@@ -13,6 +13,7 @@ from pathlib import Path
 import setuptools.build_meta
 import torch
 import torch.utils.cpp_extension
+from ninja_always import compile_with_ninja
 
 INSTALL_WHEELS = Path(__file__).resolve().parents[2] / "_shared/wheel/install_wheels.py"
 
@@ -45,6 +46,7 @@ def main() -> None:
     torch.cuda.is_available = lambda: with_cuda
     if not with_cuda:
         torch.utils.cpp_extension.CUDA_HOME = None
+    compile_with_ninja()
     with tempfile.TemporaryDirectory() as folder:
         wheel = Path(folder, setuptools.build_meta.__legacy__.build_wheel(folder))
         if with_cuda:

@@ -1,6 +1,7 @@
 """`add`, then `build`, with no edit between, for extensions that no rule knows."""
 
 import json
+import re
 
 import pytest
 from projects import jobs_of, stock_project
@@ -45,6 +46,10 @@ def test_added_extensions_build_and_load_and_only_a_comparison_earns_evidence(ch
     selection = [*EXTENSIONS, "--stack", "cpu", "--json"]
     built = jobs_of(channelsmith("-C", project, "build", *selection))
     assert all(built[name, "cpu", "linux-64"]["built"] for name in EXTENSIONS)
+
+    # Its setup.py turns PyTorch's use of ninja off.
+    log = (project / "channel/dist/logs/cpu/torch-scatter-linux-64.log").read_text()
+    assert re.search(r"^\[2/2\] .* -c \S*scatter", log, re.MULTILINE)
 
     with (project / "recipes/spatial-correlation-sampler/smoke.py").open("a") as smoke_file:
         smoke_file.write(CORRELATION_CHECK)
