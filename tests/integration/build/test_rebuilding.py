@@ -5,19 +5,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from engine_projects import files_of
 from packages import make_package
 from projects import built_by, edit, jobs_of, small_project, write
 
-from channelsmith import archive
 from channelsmith.cache import cache_dir
 from channelsmith.channel.index import published_records
 from channelsmith.files import sha256_of
 
 APP = ("app", "old", "linux-64")
-
-
-def content_of(package):
-    return {member.name: content.read() for member, content in archive.members(package) if content}
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +39,7 @@ def test_an_edit_under_source_rebuilds_and_each_build_outranks_the_last(channels
     write(checkout / "build/temp.linux-x86_64-3.8/kernel.o", "from another Python")
     edited = channelsmith("-C", folder, "run", "--source", f"app={checkout}", "--json")
     assert built_by(edited) == ["app"]
-    files = content_of(Path(jobs_of(edited)[APP]["package"]))
+    files = files_of(Path(jobs_of(edited)[APP]["package"]))
     assert files["kernel.cu"] == b"// edited\n"
     assert b"build" not in files["listing.txt"].split()
 
@@ -68,7 +64,7 @@ def test_another_folder_and_cache_give_the_same_bytes(channelsmith, first_run, t
     again = channelsmith("-C", other, "build", "--offline", "--json", env=env)
     package = Path(jobs_of(again)[APP]["package"])
     assert sha256_of(package) == sha256_of(first_run / "channel/dist/builds/linux-64" / package.name)
-    assert not any(str(tmp_path).encode() in data for data in content_of(package).values())
+    assert not any(str(tmp_path).encode() in data for data in files_of(package).values())
 
 
 def test_a_failed_build_shows_its_error_and_keeps_the_last_package(channelsmith, folder):
@@ -100,7 +96,7 @@ def test_a_lock_holds_until_it_is_updated(channelsmith, folder, tmp_path):
     channelsmith("-C", folder, "lock", "--stack", "old")
     offer("2.0")
     built = jobs_of(channelsmith("-C", folder, "build", "--json"))[APP]
-    assert content_of(Path(built["package"]))["readme.txt"] == b"helper 1.0"
+    assert files_of(Path(built["package"]))["readme.txt"] == b"helper 1.0"
     assert str(tmp_path) not in (folder / "channel/locks/old/app-linux-64.json").read_text()
     moved = channelsmith("-C", folder, "lock", "--stack", "old", "--update").stdout
     assert "helper-1.0-0.conda -> helper-2.0-0.conda" in moved and "To be rebuilt: app" in moved

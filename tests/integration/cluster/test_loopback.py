@@ -20,6 +20,7 @@ from clusters import (
     tls_variables,
     wait_until,
 )
+from engine_projects import files_of
 from packages import make_package
 from projects import CHECKOUT, built_by, edit, jobs_of, small_project, write
 
@@ -33,10 +34,6 @@ TOUCH = 'echo made >"$PREFIX/thing.txt"'
 
 def packages_of(result):
     return {key: Path(job["package"]) for key, job in jobs_of(result).items()}
-
-
-def content_of(package):
-    return {member.name: content.read() for member, content in archive.members(package) if content}
 
 
 def errands_on(site, worker):
@@ -56,7 +53,7 @@ def test_a_worker_builds_and_a_failure_comes_back_with_its_log(site, tmp_path):
     site.worker("node")
     built = site.run(project, "build")
     assert built_by(built) == ["app", "base"]
-    files = content_of(packages_of(built)["app", "old", "linux-64"])
+    files = files_of(packages_of(built)["app", "old", "linux-64"])
     assert (files["kernel.cu"], files["flavour.txt"]) == (b"// first\n", b"plain\n")
     assert not (site.cache("client") / "build").exists()
     # The recipes for the first job; then only a source and a lock, since the worker made `base` itself.
@@ -117,7 +114,7 @@ def test_a_native_job_goes_to_a_worker_that_says_it_is_of_that_platform(site, tm
     built = site.run(project, "build")
     [package] = packages_of(built).values()
     assert "on the worker power" in built.stderr and archive.read_index(package)["subdir"] == "linux-ppc64le"
-    assert content_of(package)["thing.txt"] == b"linux-ppc64le $PYTHON\n"
+    assert files_of(package)["thing.txt"] == b"linux-ppc64le $PYTHON\n"
     [job] = jobs_of(channelsmith("-C", project, "plan", "--json")).values()
     assert job["up_to_date"]
 
@@ -235,7 +232,7 @@ def test_a_private_channels_files_reach_the_worker_and_its_token_does_not(site, 
         project = one_job_project(tmp_path / "project", 'cp "$PREFIX"/share/helper/* "$PREFIX/"', stack=stack)
         edit(project / "recipes/thing/meta.yaml", "build:", "requirements: {host: [helper]}\nbuild:")
         [package] = packages_of(site.run(project, "build")).values()
-    assert content_of(package)["readme.txt"] == b"helper 1.0"
+    assert files_of(package)["readme.txt"] == b"helper 1.0"
     files = [path for folder in (site.folder, project / "channel/dist") for path in folder.rglob("*")]
     contents = [path.read_bytes() for path in files if path.is_file()]
     assert any(f"{url}/private".encode() in content for content in contents)
