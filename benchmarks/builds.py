@@ -139,7 +139,8 @@ def headers(ours: Ours, repeats: int) -> Row:
 
 
 def cold(ours: Ours, repeats: int) -> Row:
-    return from_nothing(ours, repeats, ["fcos"], ["cpu"], *FASTEST)
+    # The same compiler does most of everyone's work here, so one run's noise would decide the row.
+    return from_nothing(ours, max(repeats, QUICK_REPEATS), ["fcos"], ["cpu"], *FASTEST)
 
 
 def edit(ours: Ours, repeats: int) -> Row:
