@@ -16,7 +16,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from compile_jobs import compile_jobs
+from compile_jobs import compile_jobs, nvcc_threads
 from compiler_shim import CXX_SUFFIXES
 from toolchain import CudaToolkit, find_cuda, version_tuple
 
@@ -109,17 +109,19 @@ def build_environment(scratch: Path, cuda: CudaToolkit | None, nvcc_flags: list[
     files = sum(
         path.suffix in CXX_SUFFIXES and bool(cuda or path.suffix != ".cu") for path in source.rglob("*")
     )
+    jobs = compile_jobs(with_cuda=cuda is not None, files=files)
     env.update(
         FORCE_CUDA="0",
-        MAX_JOBS=str(compile_jobs(with_cuda=cuda is not None, files=files)),
+        MAX_JOBS=str(jobs),
         CCACHE_BASEDIR=str(scratch.parent),
         CCACHE_COMPILERCHECK="content",
-        # These only take the build's folder out of the object. ccache knows that of GCC's spelling.
-        CCACHE_IGNOREOPTIONS="-Xcompiler=-ffile-prefix-map=*",
+        # The first only takes the build's folder out of the object. ccache knows that of GCC's spelling.
+        CCACHE_IGNOREOPTIONS="-Xcompiler=-ffile-prefix-map=* --threads=*",
         CCACHE_NOHASHDIR="1",
         CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
     )
     if cuda:
+        shim["threads"] = nvcc_threads(min(jobs, files))
         env.update(cuda_environment(cuda, scratch, shim, nvcc_flags))
     return env
 

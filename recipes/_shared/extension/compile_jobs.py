@@ -37,3 +37,14 @@ def compile_jobs(with_cuda: bool, root: Path = Path("/"), files: int = 0) -> int
     # Three files on two cores end sooner all at once than with one core idle in a second round.
     evened = -(-files // (files // jobs)) if files > jobs else jobs
     return evened if 2 * evened <= fitting else jobs
+
+
+def nvcc_threads(compilers: int, root: Path = Path("/")) -> int:
+    """GPU architectures that each of `compilers` may work on at once, where a build has the whole machine.
+
+    It is what uses the cores after an edit to one file, or where there are fewer files than cores.
+    """
+    if os.environ.get("MAX_JOBS") or os.environ.get("COMPILE_SHARE"):
+        return 1
+    fitting = free_memory(root) // BYTES_PER_JOB["nvcc"]
+    return max(1, min(len(os.sched_getaffinity(0)), fitting // max(1, compilers)))

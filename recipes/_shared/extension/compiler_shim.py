@@ -20,6 +20,7 @@ from unseen_inputs import unseen_inputs
 HOST_COMPILER_FLAGS = ("-ccbin", "--compiler-bindir")
 DRAFT_STANDARDS = {"0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "98": 0}
 STANDARD = re.compile(r"--?std=(?:c|gnu)\+\+(\w+)")
+THREADS = re.compile(r"--threads(=.*)?|-t(=?\d+)?")
 SEARCH_FLAGS = ("-I", "-L", "-isystem", "-iquote", "-idirafter")
 SEARCH_PATH = re.compile(f"({'|'.join(SEARCH_FLAGS)})(.+)")
 # With these, a file's first lines do not tell which headers come first.
@@ -97,6 +98,12 @@ def steady_symbols(arguments: list[str], settings: dict) -> list[str]:
     return [*flags, f"--frandom-seed={name}"] if settings["cuda_major"] >= 13 else flags
 
 
+def thread_flags(arguments: list[str], settings: dict) -> list[str]:
+    """A number that the source or the recipe gives stands."""
+    is_given = any(map(THREADS.fullmatch, [*arguments, *settings["nvcc_flags"]]))
+    return [] if is_given or settings["cuda_major"] < 12 else [f"--threads={settings['threads']}"]
+
+
 def precompile_request(arguments: list[str], settings: dict) -> dict | None:
     """What precompiled.py needs to know, for a C++ file that starts with PyTorch's headers."""
     files = [argument for argument in arguments if argument.endswith(CXX_SUFFIXES)]
@@ -120,14 +127,15 @@ def precompile_request(arguments: list[str], settings: dict) -> dict | None:
 
 def cache_variables(arguments: list[str], settings: dict, request: dict | None) -> dict[str, str]:
     cuda_files = [Path(argument) for argument in arguments if argument.endswith(".cu")]
-    unseen = Path(settings["scratch"], f"unseen-{os.getpid()}")
-    unseen.write_text(unseen_inputs(Path(settings["source"]), Path(settings["links"]["prefix"]), cuda_files))
-    variables = {"CCACHE_EXTRAFILES": str(unseen)}
+    unseen = unseen_inputs(Path(settings["source"]), Path(settings["links"]["prefix"]), cuda_files)
+    unseen_file = Path(settings["scratch"], f"unseen-{os.getpid()}")
+    unseen_file.write_text(unseen)
+    variables = {"CCACHE_EXTRAFILES": str(unseen_file)}
     if "-MD" in arguments and not cuda_files:
         # The compiler lists the headers, so ccache need not preprocess the file to learn them.
         variables["CCACHE_DEPEND"] = "1"
     if request and request["cache"]:
-        request = {**request, "unseen": unseen.read_text()}
+        request = {**request, "unseen": unseen}
         variables.update(CCACHE_PREFIX=settings["precompiler"], PRECOMPILE_REQUEST=json.dumps(request))
     return variables
 
@@ -148,7 +156,7 @@ def mend(arguments: list[str], settings: dict) -> tuple[list[str], dict[str, str
     arguments = with_absolute_includes(arguments, settings["source"])
     arguments += [f"-I{folder}" for folder in settings["last_includes"]]
     if is_nvcc:
-        arguments += steady_symbols(arguments, settings)
+        arguments += steady_symbols(arguments, settings) + thread_flags(arguments, settings)
     request = None if is_nvcc else precompile_request(arguments, settings)
     if request:
         # They stay first, ahead of torch-compat, whether or not they come precompiled.

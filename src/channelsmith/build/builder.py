@@ -51,8 +51,10 @@ class Builder:
                     self._planner.sources.obtain(job.recipe)
             if due:
                 limit, room = cache_limit(), self._room()
-                work = partial(self._bring_up_to_date, is_crowded=room.is_crowded_by(due))
-                run_side_by_side(due, work, room)
+                is_crowded, is_alone = room.is_crowded_by(due), room.has_one_compiling(due)
+                run_side_by_side(
+                    due, partial(self._bring_up_to_date, is_crowded=is_crowded, is_alone=is_alone), room
+                )
                 trim_cache(limit)
             return [Outcome(job, job in due, self._ledger.package(self._latest(job))) for job in jobs]
 
@@ -83,7 +85,10 @@ class Builder:
         finally:
             lock.release()
 
-    def _bring_up_to_date(self, job: Job, compilers: int | None, is_crowded: bool) -> None:
+    def _bring_up_to_date(self, job: Job, compilers: int | None, is_crowded: bool, is_alone: bool) -> None:
+        if is_alone and job.recipe.uses_shared("extension"):
+            # The shared build logic makes the best of a whole machine by itself.
+            compilers = None
         status = self._planner.status(job)
         inputs = self._planner.inputs(job)
         assert inputs is not None, "every job was locked"

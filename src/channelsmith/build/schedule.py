@@ -40,6 +40,10 @@ class Room:
         compiling = sum(job.recipe.compiles for job in jobs)
         return self.cores is not None and compiling > self.cores and self.jobs >= self.cores
 
+    def has_one_compiling(self, jobs: Sequence[Job]) -> bool:
+        """Whether no two of them will compile on this machine at once."""
+        return self.cores is not None and min(self.jobs, sum(job.recipe.compiles for job in jobs)) == 1
+
     def memory_for(self, job: Job, compilers: int | None) -> int:
         sizes = self.bytes_per_compiler or {}
         return sizes.get("nvcc" if job.recipe.compiles_cuda else "cxx", 0) * (compilers or 1)

@@ -72,6 +72,10 @@ class BuildFolder:
         assert said.returncode == 0, said.stderr
         return (self.work / "out.o").read_bytes(), said.stderr
 
+    def link(self):
+        subprocess.run([self.env["CXX"], "-shared", "out.o", "-o", "out.so"], cwd=self.work, check=True)
+        return (self.work / "out.so").read_bytes()
+
     def hits(self):
         lines = subprocess.check_output(
             [self.env["COMPILER_CACHE"], "--print-stats"], env=self.env, text=True
@@ -109,6 +113,19 @@ def test_a_cuda_object_is_found_again_from_another_folder(folder):
     assert second.hits() == 1
 
 
+@pytest.mark.parametrize("cuda", [(12, 0), (13, 0)], ids=["12.0", "13.0"])
+def test_nvccs_threads_change_neither_a_module_nor_a_cache_key(folder, monkeypatch, cuda):
+    flags = ["-Xcompiler=-fPIC", *(f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in (80, 86, 90))]
+    modules = []
+    for number, (threads, cached) in enumerate([(1, True), (3, True), (3, False)]):
+        monkeypatch.setattr(build, "nvcc_threads", lambda _, threads=threads: threads)
+        each = folder(f"folder-{number}", cached, cuda)
+        each.compile("kernel.cu", *flags)
+        modules.append(each.link())
+        assert not cached or each.hits() == number
+    assert len(set(modules)) == 1
+
+
 @pytest.mark.parametrize(
     "branch", ["__CUDA_ARCH__ == 800", "__CUDA_ARCH__ == 900", "!defined(__CUDA_ARCH__)"]
 )
@@ -130,8 +147,7 @@ def test_a_cuda_module_is_the_same_from_any_folder(folder, cuda):
     for name in ("first", "a-second-one"):
         clean = folder(name, cached=False, cuda=cuda)
         clean.compile("kernel.cu", "-Xcompiler=-fPIC")
-        subprocess.run([clean.env["CXX"], "-shared", "out.o", "-o", "out.so"], cwd=clean.work, check=True)
-        modules.append((clean.work / "out.so").read_bytes())
+        modules.append(clean.link())
     assert modules[0] == modules[1]
 
 

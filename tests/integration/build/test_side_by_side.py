@@ -13,7 +13,7 @@ from projects import built_by, small_project, write
 
 from channelsmith.build.schedule import Room
 from channelsmith.housekeeping import cache_in_use, trim_cache
-from channelsmith.plan.jobs import select_jobs
+from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import load_project
 from channelsmith.project.stock import stock_folder
 
@@ -83,6 +83,21 @@ def test_jobs_share_the_free_memory(free_gib, in_use_gib, sharers, expected):
     (job,) = select_jobs(load_project(stock_folder()), ["fcos"], ["cuda130"])
     room = Room(4, 32, free_gib * GIB, {"cxx": 2 * GIB, "nvcc": 4 * GIB})
     assert room.compilers_for(job, in_use_gib * GIB, sharers) == expected
+
+
+@pytest.mark.parametrize(
+    ("room", "recipes", "expected"),
+    [
+        (Room(4, 32), ["fcos", "torch-compat"], True),
+        (Room(4, 32), ["fcos", "chamferdist"], False),
+        (Room(1, 32), ["fcos", "chamferdist"], True),
+        (Room(1), ["fcos"], False),
+    ],
+)
+def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(room, recipes, expected):
+    jobs = select_jobs(load_project(stock_folder()), ["fcos", "chamferdist"], ["cuda130"])
+    due = [job for job in with_prerequisites(jobs) if job.name in recipes]
+    assert len(due) == len(recipes) and room.has_one_compiling(due) == expected
 
 
 @pytest.fixture

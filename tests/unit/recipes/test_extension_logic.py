@@ -148,6 +148,45 @@ def test_a_last_round_leaves_no_core_idle_if_memory_allows(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
+    ("free_gib", "compilers", "limit", "expected"),
+    [
+        (22, 2, None, 2),
+        (15, 2, None, 1),
+        (1, 0, None, 1),
+        (500, 3, None, 8),
+        (500, 3, "MAX_JOBS", 1),
+        (500, 3, "COMPILE_SHARE", 1),
+    ],
+)
+def test_nvcc_gets_threads_only_from_memory_that_nobody_else_counts_on(
+    tmp_path, monkeypatch, free_gib, compilers, limit, expected
+):
+    write(tmp_path / "proc/meminfo", f"MemFree: {free_gib * 2**20} kB\n")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
+    for name in ("MAX_JOBS", "COMPILE_SHARE"):
+        monkeypatch.setenv(name, "4" if name == limit else "")
+    assert jobs.nvcc_threads(compilers, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("version", "asked", "expected"),
+    [
+        ("12.0", [], ["--threads=3"]),
+        ("12.0", ["-time=log"], ["--threads=3", "-time=log"]),
+        ("12.0", ["--threads", "4"], ["--threads"]),
+        ("12.0", ["-t4"], ["-t4"]),
+        ("10.2", [], []),
+    ],
+)
+def test_nvcc_is_told_of_threads_once_if_it_knows_them(cuda102, monkeypatch, version, asked, expected):
+    recording_cuda(cuda102 / "site", cuda102 / "calls", version)
+    monkeypatch.setenv("SITE_CUDA_HOME", str(cuda102 / "site"))
+    monkeypatch.setattr(build, "nvcc_threads", lambda _: 3)
+    seen = call(cuda102, f"{environment(cuda102, version)['CUDA_HOME']}/bin/nvcc", *asked, "-c", "knn.cu")
+    assert sorted(argument for argument in seen if argument.startswith(("--threads", "-t"))) == expected
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         (
