@@ -8,15 +8,7 @@ import click
 
 from channelsmith.build.receipt import Receipt
 from channelsmith.cli.build_report import build_report, say_not_built
-from channelsmith.cli.options import (
-    engine_option,
-    jobs_option,
-    offline_option,
-    platform_option,
-    scheduler_option,
-    source_option,
-    stack_option,
-)
+from channelsmith.cli.options import building_options, offline_option
 from channelsmith.cli.output import json_option, print_json, say
 from channelsmith.errors import ChannelsmithError
 
@@ -26,12 +18,7 @@ Selection = tuple[tuple[str, ...], tuple[str, ...], str | None]
 
 @click.command()
 @click.argument("recipes", metavar="[RECIPE]...", nargs=-1)
-@stack_option
-@platform_option
-@engine_option
-@jobs_option
-@scheduler_option
-@source_option
+@building_options
 @offline_option
 @click.option(
     "--check-reproducible", "twice", is_flag=True, help="Build each job again, and compare the bytes."

@@ -1,5 +1,7 @@
 """Options that several project commands share."""
 
+from collections.abc import Callable
+
 import click
 
 from channelsmith.build import DEFAULT_ENGINE, ENGINES
@@ -23,3 +25,11 @@ scheduler_option = click.option(
     metavar="ADDRESS",
     help="Work on a Dask cluster: its address or scheduler file, slurm or lsf.",
 )
+
+
+def building_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those that build and run share."""
+    shared = (stack_option, platform_option, engine_option, jobs_option, scheduler_option, source_option)
+    for option in reversed(shared):
+        command = option(command)
+    return command

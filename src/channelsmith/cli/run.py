@@ -7,14 +7,7 @@ import click
 from channelsmith.build.builder import Builder
 from channelsmith.cli.build_report import build_report, job_json, say_not_built
 from channelsmith.cli.cluster import open_machines
-from channelsmith.cli.options import (
-    engine_option,
-    jobs_option,
-    platform_option,
-    scheduler_option,
-    source_option,
-    stack_option,
-)
+from channelsmith.cli.options import building_options
 from channelsmith.cli.output import json_option, print_json, say
 from channelsmith.cli.project import open_planner
 from channelsmith.pipeline import Pipeline, require_passes
@@ -24,12 +17,7 @@ from channelsmith.smoke.payload.session import is_failure, summary
 
 
 @click.command()
-@stack_option
-@platform_option
-@engine_option
-@jobs_option
-@scheduler_option
-@source_option
+@building_options
 @json_option
 @click.pass_obj
 def run(
