@@ -47,6 +47,8 @@ def isolated_environment(home: Path, tools: Path, condarc: Mapping[str, Any]) ->
     return environment | {
         "HOME": str(home),
         "CONDARC": str(path),
+        # Even a render would leave a folder among the tools, which later runs take for a broken channel.
+        "CONDA_BLD_PATH": str(home / "conda-bld"),
         "PATH": os.pathsep.join((str(tools / "bin"), os.defpath)),
         "PYTHONNOUSERSITE": "1",
         "PYTHONUNBUFFERED": "1",

@@ -51,6 +51,7 @@ def test_conda_build_renders_a_recipe_as_we_do(tmp_path, name):
     ]
     env = isolated_environment(tmp_path, tools, {"channels": [tmp_path.as_uri()], "offline": True})
     theirs = json.loads(subprocess.check_output(command, env=env, text=True).splitlines()[-1])
+    assert list(tmp_path.glob(f"conda-bld/{name}_*")), "its work folder must not lie among the tools"
     jobs = select_jobs(load_project(CHECKOUT), [name], platform="linux-64")
     assert len(jobs) >= 4
     for job in jobs:
