@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from crowding import is_crowded, own_core
 from leading_headers import leading_headers
 
 HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".C")
@@ -68,11 +69,6 @@ def key_of(compiler: str, flags: list[str], text: str, toolchain: str, listing: 
     return hashlib.sha256(repr((version, options)).encode() + content).hexdigest()[:32]
 
 
-def is_crowded() -> bool:
-    """Whether other builds have work for any core that this one leaves idle."""
-    return os.environ.get("COMPILE_CROWDED") == "1"
-
-
 def pays(request: dict) -> bool:
     """On idle cores, the first two rounds of files start before the header is ready."""
     own_folders = [Path(folder) for folder in request["own_folders"]]
@@ -89,9 +85,15 @@ def locked(path: Path, wait: bool) -> Iterator[None]:
         yield
 
 
+def run_compiler(command: list[str], stderr: int | None = None) -> subprocess.CompletedProcess[bytes]:
+    # No sooner than this, or a file that waits for its header would keep a core idle.
+    with own_core():
+        return subprocess.run(command, stderr=stderr)
+
+
 def precompile(command: list[str], target: Path) -> None:
     unfinished = target.with_suffix(".unfinished")
-    if subprocess.run([*command, "-w", "-o", str(unfinished)]).returncode == 0:
+    if run_compiler([*command, "-w", "-o", str(unfinished)]).returncode == 0:
         unfinished.replace(target)
 
 
@@ -143,12 +145,12 @@ def list_headers(command: list[str], header: Path) -> None:
 def compile_file(command: list[str], request: dict) -> int:
     header = precompiled_header(command, request)
     if header:
-        quick = subprocess.run([command[0], "-include", str(header), *command[1:]], stderr=subprocess.PIPE)
+        quick = run_compiler([command[0], "-include", str(header), *command[1:]], stderr=subprocess.PIPE)
         if quick.returncode == 0:
             list_headers(command, header)
             sys.stderr.buffer.write(quick.stderr)
             return 0
-    status = subprocess.run(command).returncode
+    status = run_compiler(command).returncode
     if header and status == 0:
         # It was the header that failed, so it is damaged.
         with suppress(FileNotFoundError):

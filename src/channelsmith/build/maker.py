@@ -77,7 +77,7 @@ class LocalMaker:
             share = "COMPILE_SHARE" if job.recipe.uses_shared("extension") else "MAX_JOBS"
             script_env.setdefault(share, str(order.cores))
         if order.is_crowded:
-            script_env["COMPILE_CROWDED"] = "1"
+            script_env["COMPILE_CROWDED"] = str(os.getpid())
         if apart:
             script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
             script_env["CCACHE_DISABLE"] = "1"
