@@ -18,14 +18,14 @@ from typing import Any
 
 from peers import CondaBuild, Peer, RattlerBuild, timed
 
-from channelsmith.cache import cache_dir
-from channelsmith.cli.project import open_planner
-from channelsmith.files import link_or_copy
+from channelsmith.conda.platforms import host_platform
+from channelsmith.plan.inputs import open_planner
 from channelsmith.plan.jobs import Job, select_jobs
-from channelsmith.platforms import host_platform
 from channelsmith.project import load_project
 from channelsmith.project.stock import create_project, stock_folder
-from channelsmith.yamlio import dump_yaml
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.files import link_or_copy
+from channelsmith.util.yamlio import dump_yaml
 
 # The most of conda-build's time, and of rattler-build's.
 TARGETS = {

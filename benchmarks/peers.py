@@ -9,22 +9,22 @@ from typing import Any
 
 import yaml
 
-from channelsmith.build.rattler_build import rattler_tools
-from channelsmith.build.rattler_recipe import rattler_files, script_variables
-from channelsmith.build.staging import final_meta, meta_text, stage_recipe, variant_config
-from channelsmith.build.workspace import own_record
-from channelsmith.cache import cache_dir
+from channelsmith.builder.engine_recipe import final_meta, meta_text, stage_recipe, variant_config
+from channelsmith.builder.rattler_build import rattler_tools
+from channelsmith.builder.rattler_recipe import rattler_files, script_variables
+from channelsmith.builder.workspace import own_record
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.solver import write_index
 from channelsmith.conda.tools import build_tools
-from channelsmith.files import link_or_copy
-from channelsmith.lock.request import virtual_packages
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import Job
-from channelsmith.process import last_lines
+from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.project import variants
-from channelsmith.yamlio import dump_yaml
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.files import link_or_copy
+from channelsmith.util.process import last_lines
+from channelsmith.util.yamlio import dump_yaml
 
 
 def timed(command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> float:

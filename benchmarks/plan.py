@@ -14,14 +14,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from channelsmith.cli.project import open_planner
 from channelsmith.conda.record import Record
-from channelsmith.files import sha256_of, write_text
-from channelsmith.lock.store import Lock
+from channelsmith.plan.inputs import open_planner
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.plan.ledger import Build
+from channelsmith.plan.lock.store import Lock
 from channelsmith.project.stock import create_project
-from channelsmith.yamlio import dump_yaml
+from channelsmith.util.files import sha256_of, write_text
+from channelsmith.util.yamlio import dump_yaml
 
 SIZES = (100, 1000)
 MOST_GROWTH = 12

@@ -3,10 +3,10 @@
 import json
 import subprocess
 
-from channelsmith.cache import cache_dir
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.tools import build_tools, tool_environment
+from channelsmith.util.cache import cache_dir
 
 
 def picked_by(client, channel, specs, cuda, scratch):

@@ -11,11 +11,11 @@ from contextlib import suppress
 import psutil
 from projects import write
 
-from channelsmith.cache import cache_dir
+from channelsmith.conda.download import cached_path
 from channelsmith.conda.solver import Solver, write_index
 from channelsmith.conda.tools import build_tools
-from channelsmith.download import cached_path
-from channelsmith.files import link_or_copy
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.files import link_or_copy
 
 PYTHONS = {"old": "3.12", "new": "3.13"}
 # The build waits here on a worker that has HOLD set.

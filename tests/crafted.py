@@ -4,7 +4,7 @@ import io
 import struct
 import tarfile
 
-from channelsmith import archive
+from channelsmith.conda import archive
 
 
 def member(name, kind=tarfile.REGTYPE, target="", data=b"", mode=0o644):

@@ -4,7 +4,7 @@ import json
 
 from projects import jobs_of, write
 
-from channelsmith import archive
+from channelsmith.conda import archive
 
 ENGINES = ("conda-build", "boa", "rattler-build")
 

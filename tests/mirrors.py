@@ -6,17 +6,17 @@ from pathlib import Path
 from packages import make_package
 from projects import small_project, write
 
+from channelsmith.airgap.mirror import keys
+from channelsmith.airgap.mirror.exporting import Request, export
+from channelsmith.airgap.mirror.importing import import_archive
+from channelsmith.airgap.mirror.reading import Archive
 from channelsmith.channel.inspection import inspect_package
 from channelsmith.channel.publish import publish
-from channelsmith.cli.project import open_planner
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import write_index
-from channelsmith.evidence import EvidenceStore, Proof
-from channelsmith.files import sha256_of
-from channelsmith.mirror import keys
-from channelsmith.mirror.exporting import Request, export
-from channelsmith.mirror.importing import import_archive
-from channelsmith.mirror.reading import Archive
+from channelsmith.package.evidence import EvidenceStore, Proof
+from channelsmith.plan.inputs import open_planner
+from channelsmith.util.files import sha256_of
 
 
 class Exporter:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from channelsmith import archive
+from channelsmith.conda import archive
 
 
 def make_package(folder, name="demo", version="1.0", build="0", *, files=None, suffix=".conda", **index):

@@ -1,1 +1,5 @@
 """Turn PyTorch C++/CUDA extensions into a private conda channel."""
+
+from channelsmith.util import released
+
+released.install()

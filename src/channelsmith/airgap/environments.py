@@ -9,15 +9,16 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from channelsmith.channel.index import published_records
+from channelsmith.conda.download import check_sha256
+from channelsmith.conda.platforms import Platform, host_platform, platform_named
 from channelsmith.conda.record import Record
-from channelsmith.conda.solver import Solver, UnsolvableError, parse_spec, write_index
-from channelsmith.download import check_sha256
-from channelsmith.errors import ChannelsmithError, InputError, suggest
-from channelsmith.lock.request import OLDEST_GLIBC
-from channelsmith.platforms import Platform, host_platform, platform_named
+from channelsmith.conda.solver import Solver, UnsolvableError, write_index
+from channelsmith.conda.specs import parse_spec
+from channelsmith.plan.lock.request import OLDEST_GLIBC
 from channelsmith.project import CONFIG_FILE, Project
 from channelsmith.project.variants import pin
-from channelsmith.yamlio import Document
+from channelsmith.util.errors import ChannelsmithError, InputError, suggest
+from channelsmith.util.yamlio import Document
 
 STAGING = "staging"
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from channelsmith.airgap.environments import public_channel
 from channelsmith.conda.record import Record
-from channelsmith.yamlio import Document
+from channelsmith.util.yamlio import Document
 
 Kind = Literal["limits", "unclear", "source"]
 MAX_LICENCE_LENGTH = 500

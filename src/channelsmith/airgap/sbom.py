@@ -13,7 +13,8 @@ from channelsmith.airgap.environments import with_public_channels
 from channelsmith.airgap.licences import flags_of, licence_of
 from channelsmith.channel.selection import dependency_name
 from channelsmith.conda.record import Record
-from channelsmith.conda.solver import parse_spec, to_rattler
+from channelsmith.conda.solver import to_rattler
+from channelsmith.conda.specs import parse_spec
 
 SPEC_VERSION = "1.6"
 _HASHES = {"sha256": "SHA-256", "md5": "MD5"}

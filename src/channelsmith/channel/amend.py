@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
 from channelsmith.channel.inspection import spec_problem
 from channelsmith.channel.selection import dependency_name, matching, select
-from channelsmith.channel.store import Change, open_store
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.progress import log
+from channelsmith.channel.store import Change
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.progress import log
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from channelsmith.channel import repodata
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY, PRIVATE, evidence_key, key_of
 from channelsmith.channel.store import Change, Placement, Store
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import Evidence, parse_evidence
-from channelsmith.progress import log
+from channelsmith.package.evidence import Evidence, parse_evidence
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.progress import log
 
 try:
     import boto3

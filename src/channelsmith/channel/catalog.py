@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
-from channelsmith.errors import InputError
-from channelsmith.files import refuse_later_format
+from channelsmith.util.errors import InputError
+from channelsmith.util.files import refuse_later_format
 
 FORMAT = 1
 _NEEDED = {"name", "version", "build", "build_number", "subdir", "depends", "sha256", "md5", "size"}

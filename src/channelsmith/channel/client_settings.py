@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from channelsmith.yamlio import dump_yaml
+from channelsmith.util.yamlio import dump_yaml
 
 TOKEN_VARIABLE = "CHANNELSMITH_TOKEN"
 

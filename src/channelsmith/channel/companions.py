@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from channelsmith.channel.layout import LABEL, PRIVATE
-from channelsmith.errors import InputError
-from channelsmith.files import read_versioned_json, write_json
+from channelsmith.util.errors import InputError
+from channelsmith.util.files import read_versioned_json, write_json
 
 FORMAT = 1
 _KEY = f"{PRIVATE}/companions.json"

@@ -17,10 +17,10 @@ from channelsmith.channel.hashing import remembered_sha256
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_FILES, PRIVATE, key_of
 from channelsmith.channel.store import Change, Store
 from channelsmith.channel.transaction import Transaction
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import Evidence, EvidenceStore
-from channelsmith.files import sha256_of
-from channelsmith.progress import log
+from channelsmith.package.evidence import Evidence, EvidenceStore
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import sha256_of
+from channelsmith.util.progress import log
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

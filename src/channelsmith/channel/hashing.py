@@ -5,9 +5,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from channelsmith.cache import cache_dir
 from channelsmith.channel.layout import SHA256
-from channelsmith.files import sha256_of, write_text
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.files import sha256_of, write_text
 
 WORTH_REMEMBERING_BYTES = 16 * 2**20
 # A file changed within one tick of a coarse file-system clock could change again and look the same.

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Event
 from channelsmith.channel.folder import FolderStore
-from channelsmith.channel.store import open_store
 from channelsmith.channel.tokens import token_events
-from channelsmith.errors import InputError
-from channelsmith.progress import log
+from channelsmith.util.errors import InputError
+from channelsmith.util.progress import log
 
 
 def history(channel: Path | str) -> list[Event]:

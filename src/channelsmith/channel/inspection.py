@@ -11,10 +11,10 @@ from typing import IO, Any
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
 
-from channelsmith import archive
 from channelsmith.channel.layout import PACKAGE_FILE, SUBDIR
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.redact import TOKEN
+from channelsmith.conda import archive
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.redact import TOKEN
 
 MAX_INDEX_BYTES = 2**20
 MAX_INDEX_DEPTH = 8

@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from channelsmith.errors import InputError
+from channelsmith.conda.mirror_layout import CATALOG_KEY as CATALOG_KEY
+from channelsmith.util.errors import InputError
 
 # The label of the channel's root.
 MAIN = "main"
 PRIVATE = ".channelsmith"
-CATALOG_KEY = f"{PRIVATE}/catalog.json"
 
 PLAIN_INDEX = "repodata.json"
 ZSTD_INDEX = "repodata.json.zst"

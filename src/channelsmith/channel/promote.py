@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
 from channelsmith.channel.layout import MAIN, checked_label, key_of
 from channelsmith.channel.selection import dependency_name, select
 from channelsmith.channel.solvability import unsolvable
-from channelsmith.channel.store import Change, Placement, Store, open_store
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import Level, meets
-from channelsmith.progress import log
+from channelsmith.channel.store import Change, Placement, Store
+from channelsmith.package.evidence import Level, meets
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.progress import log
 
 
 class Policy(Protocol):

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.hashing import remembered_sha256
 from channelsmith.channel.inspection import check_file_name, check_folder, inspect_package
 from channelsmith.channel.layout import channel_of_label, enclosing_channel, key_of, merged_label
-from channelsmith.channel.store import Change, Placement, Store, open_store
-from channelsmith.errors import ChannelsmithError
-from channelsmith.evidence import Evidence, EvidenceStore
-from channelsmith.findings import described, errors_in
-from channelsmith.progress import log
+from channelsmith.channel.store import Change, Placement, Store
+from channelsmith.package.evidence import Evidence, EvidenceStore
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.findings import described, errors_in
+from channelsmith.util.progress import log
 
 Status = Literal["published", "unchanged", "restored"]
 
@@ -53,8 +54,8 @@ class Candidate:
         if not audit or _is_audited(known):
             return known
         # Loaded late: the server, and a publish of audited packages, have no use for it.
-        from channelsmith.audit import audit_package
-        from channelsmith.audit.proof import proof_of
+        from channelsmith.package.audit import audit_package
+        from channelsmith.package.audit.proof import proof_of
 
         report = audit_package(self.file)
         for finding in errors_in(report.findings):

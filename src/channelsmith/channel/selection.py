@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from channelsmith.archive import SUFFIXES
 from channelsmith.channel.catalog import Entry
 from channelsmith.channel.layout import SUBDIR
-from channelsmith.conda.solver import Record, parse_spec, to_rattler
-from channelsmith.errors import ChannelsmithError, InputError, suggest
+from channelsmith.conda.archive import SUFFIXES
+from channelsmith.conda.solver import Record, to_rattler
+from channelsmith.conda.specs import parse_spec
+from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 
 
 def as_record(path: str, entry: Entry) -> Record:

@@ -10,9 +10,9 @@ import rattler
 
 from channelsmith.channel.catalog import Entry
 from channelsmith.channel.selection import as_record, dependency_name, matching
+from channelsmith.conda.download import UnreachableError
+from channelsmith.conda.platforms import host_platform
 from channelsmith.conda.solver import Solver, UnsolvableError, write_index
-from channelsmith.download import UnreachableError
-from channelsmith.platforms import host_platform
 
 Packages = Mapping[str, Entry]
 

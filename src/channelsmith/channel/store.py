@@ -8,9 +8,9 @@ from pathlib import Path
 
 from channelsmith.channel.catalog import Catalog, Event, local_user, now
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import Evidence
-from channelsmith.redact import redact
+from channelsmith.package.evidence import Evidence
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.redact import redact
 
 
 @dataclass(frozen=True)
@@ -104,15 +104,3 @@ class Store(ABC):
                     "Publish its package files to a new channel, and use that one.",
                 )
         return Catalog()
-
-
-def open_store(channel: Path | str) -> Store:
-    """A channel by its folder, its file:// address or its s3:// address."""
-    # Both modules build on this one, and boto3 takes a while to import.
-    if isinstance(channel, str) and channel.startswith("s3://"):
-        from channelsmith.channel.bucket import BucketStore
-
-        return BucketStore(channel)
-    from channelsmith.channel.folder import FolderStore, folder_at
-
-    return FolderStore(folder_at(channel))

@@ -15,8 +15,8 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 from channelsmith.channel.catalog import Event, local_user
 from channelsmith.channel.folder import FolderStore, folder_at
 from channelsmith.channel.layout import PRIVATE
-from channelsmith.errors import ChannelsmithError, InputError, suggest
-from channelsmith.files import read_versioned_json, replacing
+from channelsmith.util.errors import ChannelsmithError, InputError, suggest
+from channelsmith.util.files import read_versioned_json, replacing
 
 FORMAT = 1
 Scope = Literal["read", "write"]

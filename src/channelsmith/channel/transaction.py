@@ -11,8 +11,8 @@ import time
 from pathlib import Path, PurePosixPath
 
 from channelsmith.channel.layout import PRIVATE
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.files import read_versioned_json, write_json
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import read_versioned_json, write_json
 
 FORMAT = 1
 

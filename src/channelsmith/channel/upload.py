@@ -19,8 +19,8 @@ from channelsmith.channel.inspection import check_file_name
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, SHA256_HEADER, key_of, merged_label
 from channelsmith.channel.publish import Candidate, Outcome, examine
 from channelsmith.conda.settings import CondaSettings
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.progress import log
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.progress import log
 
 ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 0.5

@@ -12,6 +12,7 @@ import msgpack
 import zstandard
 
 from channelsmith.channel import repodata
+from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, DamagedCatalogError
 from channelsmith.channel.layout import (
     CATALOG_KEY,
@@ -24,9 +25,9 @@ from channelsmith.channel.layout import (
     key_of,
     shard_file,
 )
-from channelsmith.channel.store import Change, Store, open_store
-from channelsmith.errors import InputError
-from channelsmith.findings import Finding
+from channelsmith.channel.store import Change, Store
+from channelsmith.util.errors import InputError
+from channelsmith.util.findings import Finding
 
 MAX_INDEX_BYTES = 2**30
 _REPAIR = "Run 'channelsmith verify --repair', which writes every index again from the catalog."

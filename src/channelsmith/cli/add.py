@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from channelsmith.add import add_recipe
+from channelsmith.authoring.add import add_recipe
 from channelsmith.cli.options import offline_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.progress import log
 from channelsmith.project import load_project
+from channelsmith.util.progress import log
 
 _COMPILES = {"python": "nothing", "cpu": "CPU code", "cuda": "CUDA code", "cpu-and-cuda": "CPU and CUDA code"}
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from channelsmith.audit import AuditReport, Claims, audit_package
 from channelsmith.cli.output import json_option, report_findings, say
+from channelsmith.package.audit import AuditReport, Claims, audit_package
 
 
 @click.command()

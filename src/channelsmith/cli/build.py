@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from channelsmith.build.receipt import Receipt
+from channelsmith.builder.noop_cache import NoOpCache
 from channelsmith.cli.build_report import build_report, say_not_built
 from channelsmith.cli.options import building_options, offline_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError
 
 # Recipes, stacks and platform.
 Selection = tuple[tuple[str, ...], tuple[str, ...], str | None]
@@ -40,7 +40,7 @@ def build(
 ) -> None:
     """Build the jobs that are out of date; without --stack, those of the default stacks."""
     selection = (recipes, stacks, platform)
-    report = None if sources or twice else Receipt(folder, selection).read()
+    report = None if sources or twice else NoOpCache(folder, selection).read()
     if report is None:
         report = _build(
             folder, selection, sources, engine, most_jobs, scheduler, offline=offline, twice=twice
@@ -66,37 +66,37 @@ def _build(
     offline: bool,
     twice: bool,
 ) -> dict[str, Any]:
-    from channelsmith.build.outcome import unchanged
-    from channelsmith.cli.project import open_planner
-    from channelsmith.plan.selection import taken_and_left
+    from channelsmith.builder.outcome import unchanged
+    from channelsmith.plan.inputs import open_planner
+    from channelsmith.plan.selection import partition_jobs
 
     planner = open_planner(folder, sources, offline=offline)
-    taken, left = taken_and_left(planner.project, planner.sources, *selection)
+    taken, left = partition_jobs(planner.project, planner.sources, *selection)
     if (outcomes := unchanged(planner, taken)) is None:
-        from channelsmith.build.builder import Builder
+        from channelsmith.builder.builder import Builder
         from channelsmith.cli.cluster import open_machines
 
         with open_machines(planner, scheduler, engine, offline=offline) as machines:
             most_jobs = most_jobs or machines.most_jobs
             outcomes = Builder(planner, offline=offline, maker=machines.maker, jobs=most_jobs).build(taken)
     if twice:
-        from channelsmith.build.maker import LocalMaker
-        from channelsmith.build.reproduce import check_reproducible
+        from channelsmith.builder.executor import LocalExecutor
+        from channelsmith.builder.reproduce import check_reproducible
 
         checked = {each.job: each.built for each in outcomes if each.job in taken or not selection[0]}
-        check_reproducible(planner, LocalMaker(planner, offline=offline, engine=engine), checked)
+        check_reproducible(planner, LocalExecutor(planner, offline=offline, engine=engine), checked)
     return build_report(outcomes, left)
 
 
 def _leave_receipt(folder: Path, selection: Selection) -> None:
     """From a new plan, as the project may have been edited while it was built."""
-    from channelsmith.build.outcome import looks_outside, unchanged
-    from channelsmith.cli.project import open_planner
-    from channelsmith.plan.selection import taken_and_left
+    from channelsmith.builder.outcome import has_external_inputs, unchanged
+    from channelsmith.plan.inputs import open_planner
+    from channelsmith.plan.selection import partition_jobs
 
-    receipt = Receipt(folder, selection)
+    receipt = NoOpCache(folder, selection)
     with suppress(ChannelsmithError):
         planner = open_planner(folder)
-        taken, left = taken_and_left(planner.project, planner.sources, *selection)
-        if not looks_outside([*taken, *left]) and (outcomes := unchanged(planner, taken)):
+        taken, left = partition_jobs(planner.project, planner.sources, *selection)
+        if not has_external_inputs([*taken, *left]) and (outcomes := unchanged(planner, taken)):
             receipt.keep(build_report(outcomes, left))

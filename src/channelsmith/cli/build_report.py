@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from channelsmith.cli.output import say
 
 if TYPE_CHECKING:
-    from channelsmith.build.outcome import Outcome
+    from channelsmith.builder.outcome import Outcome
     from channelsmith.plan.jobs import Job
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from channelsmith.check import Combination, check_combination, check_source
 from channelsmith.cli.output import json_option, report_findings
-from channelsmith.findings import Finding
+from channelsmith.diagnose.check import Combination, check_combination, check_source
+from channelsmith.util.findings import Finding
 
 
 @click.command()

@@ -2,10 +2,10 @@
 
 import click
 
-from channelsmith.cache import cache_dir
-from channelsmith.channel.units import format_size
+from channelsmith.builder.cache_gc import clean_cache
 from channelsmith.cli.output import json_option, print_json, print_table, say
-from channelsmith.housekeeping import clean_cache
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.units import format_size
 
 
 @click.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from channelsmith.plan.inputs import Planner
 
 if TYPE_CHECKING:
-    from channelsmith.build.maker import Maker
+    from channelsmith.builder.executor import Executor
     from channelsmith.smoke.tester import Tester
 
 # Without --jobs. A job that waits for a worker costs only a thread here.
@@ -17,7 +17,7 @@ MOST_REMOTE_JOBS = 64
 
 @dataclass(frozen=True)
 class Machines:
-    maker: "Maker"
+    maker: "Executor"
     # None if this machine tests.
     tester: "Tester | None" = None
     most_jobs: int | None = None
@@ -29,11 +29,11 @@ def open_machines(
 ) -> Iterator[Machines]:
     # Loaded late, so that one machine never waits for the cluster's code.
     if scheduler is None:
-        from channelsmith.build.maker import LocalMaker
+        from channelsmith.builder.executor import LocalExecutor
 
-        yield Machines(LocalMaker(planner, offline=offline, engine=engine))
+        yield Machines(LocalExecutor(planner, offline=offline, engine=engine))
         return
-    from channelsmith.cluster.session import open_cluster
+    from channelsmith.pipeline.cluster.session import open_cluster
 
     with open_cluster(planner, scheduler, engine=engine, offline=offline) as (maker, tester):
         yield Machines(maker, tester, MOST_REMOTE_JOBS)

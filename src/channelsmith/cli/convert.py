@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.convert import convert_package
-from channelsmith.platforms import platform_named
+from channelsmith.conda.platforms import platform_named
+from channelsmith.package.convert import convert_package
 
 
 @click.command()

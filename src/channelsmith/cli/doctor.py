@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from channelsmith.cli.output import json_option, print_table, report_findings, say
-from channelsmith.doctor import examine
+from channelsmith.diagnose.doctor import examine
 
 
 @click.command()

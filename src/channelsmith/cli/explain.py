@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from channelsmith.cli.output import json_option, report_findings
-from channelsmith.explain import explain_log, explain_stream
+from channelsmith.diagnose.explain import explain_log, explain_stream
 
 
 @click.command()

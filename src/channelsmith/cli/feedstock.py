@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from channelsmith.authoring.feedstock.writer import write_feedstock
 from channelsmith.cli.options import platform_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.cli.project import open_planner
-from channelsmith.errors import InputError
-from channelsmith.feedstock.writer import write_feedstock
+from channelsmith.plan.inputs import open_planner
 from channelsmith.plan.selection import jobs_to_build
-from channelsmith.progress import log
+from channelsmith.util.errors import InputError
+from channelsmith.util.progress import log
 
 
 @click.command()

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 
 from channelsmith.airgap.environments import public_channel
+from channelsmith.airgap.installer.maker import Installer, Options, make_installer
 from channelsmith.airgap.licences import limited_packages
-from channelsmith.channel.units import format_size
 from channelsmith.cli.options import offline_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.errors import InputError
-from channelsmith.installer.maker import Installer, Options, make_installer
 from channelsmith.project import load_project
+from channelsmith.util.errors import InputError
+from channelsmith.util.units import format_size
 
 
 @click.command()

@@ -10,9 +10,9 @@ from typing import NoReturn
 import click
 
 from channelsmith.cli.output import print_json
-from channelsmith.errors import ChannelsmithError, suggest
-from channelsmith.progress import log
-from channelsmith.redact import redact
+from channelsmith.util.errors import ChannelsmithError, suggest
+from channelsmith.util.progress import log
+from channelsmith.util.redact import redact
 
 # Command -> the module in this package that defines it. Loaded on use, so that quick commands start quickly.
 COMMANDS = {

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
+from channelsmith.airgap.mirror import keys
+from channelsmith.airgap.mirror.importing import import_archive
+from channelsmith.airgap.mirror.manifest import Manifest
+from channelsmith.airgap.mirror.reading import Archive, some
 from channelsmith.channel.client_settings import folder_condarc_snippet
 from channelsmith.channel.companions import companions_of
-from channelsmith.channel.units import format_size, parse_size
 from channelsmith.cli.options import offline_option, platform_option, source_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.mirror import keys
-from channelsmith.mirror.importing import import_archive
-from channelsmith.mirror.manifest import Manifest
-from channelsmith.mirror.reading import Archive, some
-from channelsmith.progress import log
+from channelsmith.util.progress import log
+from channelsmith.util.units import format_size, parse_size
 
 _archive_argument = click.argument("parts", metavar="ARCHIVE...", nargs=-1, required=True, type=Path)
 _public_key_option = click.option(
@@ -104,8 +104,8 @@ def export(
     as_json: bool,
 ) -> None:
     """Write environments of channel.yaml, with all that they depend on, into one signed archive."""
-    from channelsmith.cli.project import open_planner
-    from channelsmith.mirror import exporting
+    from channelsmith.airgap.mirror import exporting
+    from channelsmith.plan.inputs import open_planner
 
     if (stacks or sources) and not with_build_inputs:
         raise click.UsageError("--stack and --source choose build inputs, so they need --with-build-inputs")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from channelsmith.build import DEFAULT_ENGINE, ENGINES
+from channelsmith.builder import DEFAULT_ENGINE, ENGINES
 
 stack_option = click.option(
     "--stack", "stacks", multiple=True, metavar="S", help="Only this stack; may repeat."

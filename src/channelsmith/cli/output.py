@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from channelsmith.findings import Finding, errors_in
-from channelsmith.redact import redact
+from channelsmith.util.findings import Finding, errors_in
+from channelsmith.util.redact import redact
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 

@@ -4,21 +4,16 @@ from pathlib import Path
 
 import click
 
+from channelsmith.authoring import new_platform
 from channelsmith.cli.options import platform_option, source_option, stack_option
 from channelsmith.cli.output import json_option, print_json, print_table, report_findings, say
-from channelsmith.errors import ChannelsmithError
-from channelsmith.plan.inputs import Planner
+from channelsmith.conda.platforms import platform_named
+from channelsmith.plan.inputs import open_planner
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
-from channelsmith.platforms import platform_named
-from channelsmith.progress import log
-from channelsmith.project import load_project, new_platform
+from channelsmith.project import load_project
 from channelsmith.project.stock import create_project
-from channelsmith.sources import Sources, parse_overrides
-
-
-def open_planner(folder: Path, sources: tuple[str, ...] = (), *, offline: bool = False) -> Planner:
-    project = load_project(folder)
-    return Planner(project, Sources(parse_overrides(sources, project.recipe_names()), offline=offline))
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.progress import log
 
 
 @click.command()
@@ -96,7 +91,7 @@ def lock(
 ) -> None:
     """Pin each job's environments under channel/locks."""
     from channelsmith.conda.solver import Solver
-    from channelsmith.lock.resolve import lock_jobs
+    from channelsmith.plan.lock.resolve import lock_jobs
 
     before = open_planner(folder)
     project = before.project
@@ -130,7 +125,7 @@ def lock(
 @click.pass_obj
 def lint(folder: Path, recipes: tuple[str, ...], as_json: bool) -> None:
     """Check the recipes with conda-smithy's rules and ours."""
-    from channelsmith.lint import lint_project
+    from channelsmith.authoring.lint import lint_project
 
     report_findings(lint_project(load_project(folder), recipes), as_json, if_none="The recipes pass.")
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from channelsmith.build.builder import Builder
+from channelsmith.builder.builder import Builder
 from channelsmith.cli.build_report import build_report, job_json, say_not_built
 from channelsmith.cli.cluster import open_machines
 from channelsmith.cli.options import building_options
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.cli.project import open_planner
-from channelsmith.pipeline import Pipeline, require_passes
+from channelsmith.pipeline.stages import Pipeline, require_passes
+from channelsmith.plan.inputs import open_planner
 from channelsmith.plan.selection import jobs_to_build, split_by_source
 from channelsmith.smoke.client import served
 from channelsmith.smoke.payload.session import is_failure, summary

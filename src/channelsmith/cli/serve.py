@@ -7,12 +7,12 @@ import click
 
 from channelsmith.channel.client_settings import TOKEN_VARIABLE, condarc_snippet
 from channelsmith.channel.companions import companions_of
+from channelsmith.channel.server import deployment
+from channelsmith.channel.server.listener import DEFAULT_MAX_UPLOAD_BYTES, Listener, ServerSettings
 from channelsmith.channel.tokens import list_tokens
-from channelsmith.channel.units import parse_size
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.progress import log
-from channelsmith.server import deployment
-from channelsmith.server.listener import DEFAULT_MAX_UPLOAD_BYTES, Listener, ServerSettings
+from channelsmith.util.progress import log
+from channelsmith.util.units import parse_size
 
 DEFAULT_PORT = 8080
 

@@ -7,17 +7,16 @@ import click
 
 from channelsmith.cli.options import platform_option, stack_option
 from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.cli.project import open_planner
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.pipeline import Pipeline
-from channelsmith.plan.inputs import Planner
+from channelsmith.pipeline.stages import Pipeline
+from channelsmith.plan.inputs import Planner, open_planner
 from channelsmith.plan.selection import jobs_to_build
 from channelsmith.smoke.bundle import write_bundle
 from channelsmith.smoke.client import served
 from channelsmith.smoke.payload.machine import gpu_name
 from channelsmith.smoke.payload.session import is_failure, summary
 from channelsmith.smoke.record import read_result, record_result
-from channelsmith.smoke.subjects import Subject
+from channelsmith.smoke.under_test import PackageUnderTest
+from channelsmith.util.errors import ChannelsmithError, InputError
 
 
 @click.command()
@@ -67,7 +66,9 @@ def smoke(
         _report(list(pipeline.smoke(channel, device, again=True)), as_json)
 
 
-def _bundle(planner: Planner, subjects: list[Subject], device: str | None, file: Path, as_json: bool) -> None:
+def _bundle(
+    planner: Planner, subjects: list[PackageUnderTest], device: str | None, file: Path, as_json: bool
+) -> None:
     targets = sorted(
         {f"--stack {subject.job.stack} --platform {subject.job.platform.subdir}" for subject in subjects}
     )

@@ -7,9 +7,9 @@ import click
 
 from channelsmith.channel import tokens
 from channelsmith.channel.folder import folder_at
-from channelsmith.channel.units import parse_duration
 from channelsmith.cli.output import json_option, print_json, print_table, say
-from channelsmith.errors import InputError
+from channelsmith.util.errors import InputError
+from channelsmith.util.units import parse_duration
 
 _channel_option = click.option(
     "--channel",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from channelsmith.conda.settings import CondaSettings
-from channelsmith.yamlio import dump_yaml
+from channelsmith.util.yamlio import dump_yaml
 
 _PASSED_ON = ("LANG", "LC_ALL", "TMPDIR", "USER", "LOGNAME", "NETRC", "SSL_CERT_FILE", "SSL_CERT_DIR")
 _PASSED_ON_SUFFIXES = ("_PROXY", "_CA_BUNDLE")

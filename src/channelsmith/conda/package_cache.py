@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from channelsmith.archive import SUFFIXES
+from channelsmith.conda.archive import SUFFIXES
 
 
 def evict(folder: Path, is_stale: Callable[[dict[str, Any]], bool]) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import rattler
 import requests
 
-from channelsmith.download import system_certificates
-from channelsmith.errors import InputError
-from channelsmith.mirror.layout import site_mirror
-from channelsmith.yamlio import Document
+from channelsmith.conda.download import system_certificates
+from channelsmith.conda.mirror_layout import site_mirror
+from channelsmith.util.errors import InputError
+from channelsmith.util.yamlio import Document
 
 
 def _condarc_files() -> list[Path]:

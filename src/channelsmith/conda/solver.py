@@ -11,28 +11,22 @@ from typing import Any
 
 import rattler
 import zstandard
-from rattler.exceptions import InvalidMatchSpecError, SolverError
+from rattler.exceptions import SolverError
 
-from channelsmith.cache import cache_dir
 from channelsmith.conda.awaiting import wait_for
+from channelsmith.conda.download import UnreachableError, download, fetch_pinned, local_path, not_held
 from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
-from channelsmith.download import UnreachableError, download, fetch_pinned, local_path, not_held
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.files import replacing, write_json
+from channelsmith.conda.specs import parse_spec
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import replacing, write_json
 
 INDEX_MAX_AGE_SECONDS = 3600
 
 
 class UnsolvableError(ChannelsmithError):
     """No set of packages meets the request."""
-
-
-def parse_spec(spec: str) -> rattler.MatchSpec:
-    try:
-        return rattler.MatchSpec(spec)
-    except InvalidMatchSpecError as error:
-        raise InputError(f"'{spec}' is not a conda package spec: {error}") from error
 
 
 def write_index(folder: Path, subdirs: Iterable[str], records: Iterable[Record]) -> None:

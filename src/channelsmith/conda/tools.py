@@ -9,11 +9,11 @@ from pathlib import Path
 import rattler
 from filelock import FileLock
 
-from channelsmith.cache import cache_dir
 from channelsmith.conda.awaiting import wait_for
+from channelsmith.conda.platforms import host_platform
 from channelsmith.conda.solver import Record, Solver, to_rattler
-from channelsmith.platforms import host_platform
-from channelsmith.progress import step
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.progress import step
 
 BUILD_TOOLS = ("python 3.13.*", "conda >=26", "conda-build 26.*")
 

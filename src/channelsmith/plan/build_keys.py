@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from channelsmith.plan.recipe import is_true
-from channelsmith.yamlio import Document
+from channelsmith.util.yamlio import Document
 
 _DATA = Path(__file__).parent / "data"
 

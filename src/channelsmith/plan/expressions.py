@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateError, Undefined, UndefinedError
 from jinja2.sandbox import SandboxedEnvironment
 
-from channelsmith.errors import InputError, suggest
+from channelsmith.conda.platforms import known_platforms
 from channelsmith.plan.build_keys import as_list
-from channelsmith.platforms import known_platforms
-from channelsmith.yamlio import Document, Location
+from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.yamlio import Document, Location
 
 _WHOLE_EXPRESSION = re.compile(r"\$\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 _OTHER_PLATFORMS = ("osx", "win", "arm64", "emscripten")

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from channelsmith.cross.parts import DebianLocks, parts_of
-from channelsmith.evidence import Level
-from channelsmith.lock.store import LockStore
+from channelsmith.package.evidence import Level
+from channelsmith.plan.cross.parts import DebianLocks, parts_of
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Build, Ledger
+from channelsmith.plan.lock.store import LockStore
 from channelsmith.plan.recipe import SMOKE_FILE
-from channelsmith.project import ANY_STACK, Project, variants
+from channelsmith.plan.sources import Sources, parse_overrides
+from channelsmith.plan.sources.tree import tree_files
+from channelsmith.project import ANY_STACK, Project, load_project, variants
 from channelsmith.project.variants import Pins, pin
-from channelsmith.sources import Sources
-from channelsmith.sources.tree import tree_files
 
 KEY_LENGTH = 8
 _NOT_BUILD_INPUTS = ("meta.yaml", SMOKE_FILE, variants.FILE_NAME)
@@ -59,7 +59,7 @@ def shared_files(job: Job) -> dict[str, bytes]:
 
 def script_pins(job: Job) -> Pins:
     """The pins that the build is handed: those that its scripts name. The rest are already rendered in."""
-    if job.label == ANY_STACK:
+    if job.stack_tag == ANY_STACK:
         return {}
     scripts = b"\n".join([*recipe_files(job).values(), *shared_files(job).values()]).decode(errors="replace")
     words = {"stack", "python", *re.findall(r"\w+", scripts + str(job.recipe.section("build")))}
@@ -68,14 +68,14 @@ def script_pins(job: Job) -> Pins:
 
 def claims_of(job: Job) -> dict[str, Any]:
     """What the package promises; the audit and the smoke bundle hold it to that."""
-    pins = {} if job.label == ANY_STACK else job.recipe.pins
+    pins = {} if job.stack_tag == ANY_STACK else job.recipe.pins
     cuda = pin(pins, "cuda_compiler_version") if job.recipe.compiles_cuda else None
     torch_package = pin(pins, "pytorch_package")
     needs = [*job.recipe.requirements("run"), *(s for o in job.needs["host"] for s in o.recipe.run_exports)]
     names = {spec.split()[0] for spec in needs}
     uses_torch = torch_package in names
     return {
-        "stack": job.label,
+        "stack": job.stack_tag,
         "recipe": job.name,
         "cuda": cuda,
         "gpu_architectures": (pin(pins, "cuda_arch_list") or "").split() if cuda else [],
@@ -110,9 +110,9 @@ class Planner:
         return self._inputs[job]
 
     def _digests(self, job: Job) -> dict[str, str] | None:
-        lock = self.locks.fitting(job)
+        lock = self.locks.load_if_current(job)
         needed = {other.slot: self.inputs(other) for other in job.installed_with("build", "host")}
-        debian = [DebianLocks(self.project, job.stack).fitting(part) for part in parts_of(job)]
+        debian = [DebianLocks(self.project, job.stack).load_if_current(part) for part in parts_of(job)]
         if lock is None or None in needed.values() or None in debian:
             return None
         debian_files = {"debian": [file.sha256 for part in debian for file in part or ()]} if debian else {}
@@ -127,7 +127,7 @@ class Planner:
             "source": self.sources.identity(job.recipe),
             "shared build logic": hashed(shared_files(job)),
             "pins": [script_pins(job), claims_of(job), site_cuda, job.recipe.pins.get("stack_weight")]
-            if job.label != ANY_STACK
+            if job.stack_tag != ANY_STACK
             else [],
             "lock": lock.build_identity() | debian_files,
             "dependency": needed,
@@ -150,3 +150,9 @@ class Planner:
             if origin is None or origin.file != build.file:
                 return Status(build, "the package that it was converted from changed", evidence)
         return Status(build, "", evidence)
+
+
+def open_planner(folder: Path, sources: tuple[str, ...] = (), *, offline: bool = False) -> Planner:
+    """A planner for the project in `folder`. Each of `sources` is NAME=PATH, as --source takes it."""
+    project = load_project(folder)
+    return Planner(project, Sources(parse_overrides(sources, project.recipe_names()), offline=offline))

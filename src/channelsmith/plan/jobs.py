@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from channelsmith.errors import InputError, suggest
+from channelsmith.conda.platforms import Platform, host_platform, platform_named
 from channelsmith.plan.recipe import Recipe, spec_name
 from channelsmith.plan.render import render_recipe
-from channelsmith.platforms import Platform, host_platform, platform_named
 from channelsmith.project import ANY_STACK, CONFIG_FILE, Project
+from channelsmith.util.errors import InputError, suggest
 
 _KINDS = ("build", "host", "run", "test")
 
@@ -26,9 +26,12 @@ class Job:
         return self.recipe.folder.name
 
     @property
-    def label(self) -> str:
-        """How the package's build string starts."""
+    def stack_tag(self) -> str:
+        """How the package's build string starts: the stack's name, or "any"."""
         return ANY_STACK if self.recipe.options.any_stack else self.stack
+
+    # Its name in the first release.
+    label = stack_tag
 
     @property
     def subdir(self) -> str:
@@ -37,8 +40,8 @@ class Job:
     @property
     def slot(self) -> str:
         """Names the job's lock, log and builds. Stacks that share a package share its slot."""
-        version = f"-{self.recipe.version}" if self.label == ANY_STACK else ""
-        return f"{self.label}/{self.name}{version}-{self.subdir}"
+        version = f"-{self.recipe.version}" if self.stack_tag == ANY_STACK else ""
+        return f"{self.stack_tag}/{self.name}{version}-{self.subdir}"
 
     @property
     def build_platform(self) -> Platform:

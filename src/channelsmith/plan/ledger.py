@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from channelsmith.errors import InputError
-from channelsmith.files import read_versioned_json, write_json
 from channelsmith.plan.jobs import Job
 from channelsmith.project import Project
+from channelsmith.util.errors import InputError
+from channelsmith.util.files import read_versioned_json, write_json
 
 FORMAT = 1
 

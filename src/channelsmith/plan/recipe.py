@@ -9,9 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from channelsmith.errors import InputError
+from channelsmith.project.stack import Stack
 from channelsmith.project.variants import Pins
-from channelsmith.yamlio import Document
+from channelsmith.util.errors import InputError
+from channelsmith.util.yamlio import Document
 
 SMOKE_FILE = "smoke.py"
 OPTIONS_FILE = "channelsmith.yaml"
@@ -50,11 +51,15 @@ class Options(BaseModel):
 class Recipe:
     folder: Path
     template: str
-    pins: Pins
+    stack: Stack
     meta: dict[str, Any]
     # Rendered for a build on a machine of its own platform, whichever this one is.
     is_native: bool = False
     file_name: str = "meta.yaml"
+
+    @property
+    def pins(self) -> Pins:
+        return self.stack.pins
 
     @property
     def file(self) -> Path:

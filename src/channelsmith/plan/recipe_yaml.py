@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from channelsmith.errors import InputError, suggest
 from channelsmith.plan.build_keys import as_list, renamed_keys, take_options
 from channelsmith.plan.expressions import Evaluator
 from channelsmith.plan.recipe import is_true
-from channelsmith.sources.tree import ARCHIVE_SUFFIXES
-from channelsmith.yamlio import Document, Location
+from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES
+from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.yamlio import Document, Location
 
 _SECTIONS = ("package", "source", "build", "requirements", "tests", "about", "extra")
 _SCRIPT_KEYS = ("content", "file", "interpreter", "env", "secrets", "cwd")

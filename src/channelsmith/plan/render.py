@@ -10,15 +10,16 @@ from typing import Any
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, UndefinedError
 from jinja2.sandbox import SandboxedEnvironment
 
-from channelsmith.errors import InputError, suggest
-from channelsmith.files import read_text
+from channelsmith.conda.platforms import Platform, host_platform
 from channelsmith.plan.recipe import Recipe
 from channelsmith.plan.recipe_yaml import read_recipe_yaml
-from channelsmith.platforms import Platform, host_platform
 from channelsmith.project import Project
 from channelsmith.project.selectors import platform_names, select_lines
+from channelsmith.project.stack import Stack
 from channelsmith.project.variants import Pins
-from channelsmith.yamlio import MAX_BYTES, Document
+from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.files import read_text
+from channelsmith.util.yamlio import MAX_BYTES, Document
 
 SECTIONS = ("package", "source", "build", "requirements", "test", "about", "extra", "app")
 PIN_LATER = "@pin_compatible"
@@ -102,7 +103,7 @@ def _render(
     else:
         document = Document(_expand(select_lines(template, names, path), context, path), path)
         meta = document.data if isinstance(document.data, dict) else {}
-    recipe = Recipe(path.parent, template, pins, meta, is_native, path.name)
+    recipe = Recipe(path.parent, template, Stack.from_pins(pins, platform), meta, is_native, path.name)
     if not recipe.skipped:
         _check_shape(recipe, document)
         _add_cross_requirements(recipe)

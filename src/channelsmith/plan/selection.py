@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from channelsmith.plan.jobs import Job, select_jobs, with_prerequisites
+from channelsmith.plan.sources import Sources
 from channelsmith.project import Project
-from channelsmith.sources import Sources
 
 
 def _is_default(project: Project, job: Job) -> bool:
@@ -37,7 +37,7 @@ def split_by_source(jobs: Sequence[Job], sources: Sources) -> tuple[list[Job], l
     return [job for job in jobs if job not in left], [job for job in jobs if job in left]
 
 
-def taken_and_left(
+def partition_jobs(
     project: Project, sources: Sources, recipes: Sequence[str], stacks: Sequence[str], platform: str | None
 ) -> tuple[list[Job], list[Job]]:
     """A recipe that is named is taken, wherever its source is."""

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from channelsmith.errors import InputError, suggest
-from channelsmith.evidence import EvidenceStore
-from channelsmith.platforms import Platform
+from channelsmith.conda.platforms import Platform
+from channelsmith.package.evidence import EvidenceStore
 from channelsmith.project import variants
 from channelsmith.project.config import ChannelConfig
+from channelsmith.project.stack import SITE_CUDA, Stack
 from channelsmith.project.variants import Pins
-from channelsmith.yamlio import Document
+from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.yamlio import Document
 
 CONFIG_FILE = Path("channel/channel.yaml")
 RECIPE_FILES = ("meta.yaml", "recipe.yaml")
@@ -65,6 +66,10 @@ class Project:
         extra = self.config.stacks[stack].extra_channels if stack in self.config.stacks else []
         return extra if "conda-forge" in extra else [*extra, "conda-forge"]
 
+    def stack(self, name: str, platform: Platform, recipe: str | None = None) -> Stack:
+        """With `recipe`, that recipe's own pins replace the project's."""
+        return Stack.from_pins(self.pins(name, platform, recipe), platform)
+
     def pins(self, stack: str, platform: Platform, recipe: str | None = None) -> Pins:
         top = self.root / variants.FILE_NAME
         own = self.recipes / recipe / variants.FILE_NAME if recipe else None
@@ -76,7 +81,7 @@ class Project:
         table = self._variants[platform.subdir, own]
         if stack not in table:
             raise InputError(f"{top} has no pins for the stack '{stack}'", suggest(stack, table))
-        site_cuda = {"cuda_provider": "site"} if self.config.stacks[stack].cuda_home else {}
+        site_cuda = {"cuda_provider": SITE_CUDA} if self.config.stacks[stack].cuda_home else {}
         return table[stack] | site_cuda
 
 

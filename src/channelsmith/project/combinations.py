@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from channelsmith.check import Combination
-from channelsmith.platforms import Platform, platform_named
+from channelsmith.conda.platforms import Platform, platform_named
+from channelsmith.diagnose.check import Combination
 from channelsmith.project import load_project
 from channelsmith.project.variants import Pins, pin
 

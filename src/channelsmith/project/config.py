@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from channelsmith.errors import InputError
-from channelsmith.evidence import Level
-from channelsmith.platforms import platform_named
+from channelsmith.conda.platforms import platform_named
+from channelsmith.package.evidence import Level
+from channelsmith.util.errors import InputError
 
 FORMAT = 1
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.yamlio import Document
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.yamlio import Document
 
 Keys = tuple[str, ...]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from channelsmith.evidence import Level
+from channelsmith.package.evidence import Level
 from channelsmith.project import CONFIG_FILE, Project, load_project
 from channelsmith.project.stock import stock_folder
 

@@ -9,8 +9,8 @@ from typing import Any
 from jinja2 import TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
-from channelsmith.errors import InputError
-from channelsmith.platforms import Platform, host_platform
+from channelsmith.conda.platforms import Platform, host_platform
+from channelsmith.util.errors import InputError
 
 _SELECTOR = re.compile(r"#\s*\[([^\[\]]+)\]\s*$")
 

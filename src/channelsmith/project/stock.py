@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from channelsmith.errors import ChannelsmithError, InputError
 from channelsmith.project import CONFIG_FILE, variants
+from channelsmith.util.errors import ChannelsmithError, InputError
 
 STOCK_PARTS = (Path("recipes"), Path(variants.FILE_NAME), Path("channel/locks"), CONFIG_FILE)
 _IGNORED = "/channel/dist/"

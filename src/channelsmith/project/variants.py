@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from channelsmith.errors import InputError, suggest
-from channelsmith.files import read_text
-from channelsmith.platforms import Platform
+from channelsmith.conda.platforms import Platform
 from channelsmith.project.selectors import platform_names, select_lines
-from channelsmith.yamlio import MAX_BYTES, Document
+from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.files import read_text
+from channelsmith.util.yamlio import MAX_BYTES, Document
 
 FILE_NAME = "conda_build_config.yaml"
 # conda-build's own settings, which stand among the pins but are none.

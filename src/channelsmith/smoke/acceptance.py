@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from channelsmith.build.failure import failure
 from channelsmith.channel.index import published_records
-from channelsmith.errors import ChannelsmithError
+from channelsmith.diagnose.failure import failure
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
-from channelsmith.process import fresh_log
-from channelsmith.progress import log
 from channelsmith.project import Project
 from channelsmith.smoke.client import ServedChannel, new_environment
 from channelsmith.smoke.installed import confirm_ours, run_checks
-from channelsmith.smoke.subjects import Subject
+from channelsmith.smoke.under_test import PackageUnderTest
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.process import fresh_log
+from channelsmith.util.progress import log
 
 
 def user_command(project: Project) -> list[str]:
@@ -49,15 +49,15 @@ def accept(project: Project, channel: ServedChannel) -> dict[str, Any] | None:
     return result
 
 
-def _subjects(project: Project, records: Sequence[dict[str, Any]]) -> list[Subject]:
+def _subjects(project: Project, records: Sequence[dict[str, Any]]) -> list[PackageUnderTest]:
     """The builds that conda chose, which may be of any stack, and older than the latest."""
     jobs = {
-        (job.recipe.name, job.label, job.subdir): job
+        (job.recipe.name, job.stack_tag, job.subdir): job
         for job in with_prerequisites(select_jobs(project))
         if job.recipe.smoke_file
     }
     return [
-        Subject(job, project.channel / record["subdir"] / record["fn"], record["sha256"])
+        PackageUnderTest(job, project.channel / record["subdir"] / record["fn"], record["sha256"])
         for record in records
         if (job := jobs.get((record["name"], record["build"].partition("_")[0], record["subdir"])))
     ]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from channelsmith import archive
+from channelsmith.conda import archive
 from channelsmith.conda.solver import Solver
-from channelsmith.errors import ChannelsmithError
-from channelsmith.files import replacing
-from channelsmith.lock.store import LockStore
-from channelsmith.smoke.subjects import PAYLOAD, Subject, runner_files
+from channelsmith.plan.lock.store import LockStore
+from channelsmith.smoke.under_test import PAYLOAD, PackageUnderTest, runner_files
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import replacing
 
 FORMAT = 1
 MAX_BYTES = 50_000_000
@@ -29,7 +29,7 @@ def _add_stream(bundle: zipfile.ZipFile, name: str, mode: int, content: IO[bytes
         shutil.copyfileobj(content, stream)
 
 
-def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[Subject], locks: LockStore) -> None:
+def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[PackageUnderTest], locks: LockStore) -> None:
     found = [
         record
         for subject in subjects
@@ -43,7 +43,7 @@ def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[Subject], locks
                 return
 
 
-def write_bundle(subjects: Sequence[Subject], device: str, locks: LockStore, target: Path) -> None:
+def write_bundle(subjects: Sequence[PackageUnderTest], device: str, locks: LockStore, target: Path) -> None:
     """The packages go in unpacked, because the site's Python may be unable to read zstd."""
     manifest = {"format": FORMAT, "device": device, "packages": [subject.description for subject in subjects]}
     files = runner_files(subjects) | {

@@ -13,16 +13,16 @@ from typing import Any
 
 from filelock import FileLock
 
-from channelsmith.cache import cache_dir
 from channelsmith.channel.client_settings import condarc_settings
+from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token, revoke_token
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.package_cache import evict
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.tools import build_tools
-from channelsmith.process import run_logged
 from channelsmith.project import Project
-from channelsmith.server.background import serving
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.process import run_logged
 
 
 @dataclass(frozen=True)

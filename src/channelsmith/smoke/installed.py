@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from channelsmith import archive
-from channelsmith.build.failure import failure
-from channelsmith.cross.parts import debian_settings
-from channelsmith.cross.toolchain import CrossTools
-from channelsmith.errors import ChannelsmithError
-from channelsmith.lock.request import virtual_packages
+from channelsmith.conda import archive
+from channelsmith.conda.platforms import host_platform
+from channelsmith.diagnose.failure import failure
+from channelsmith.plan.cross.parts import debian_settings
+from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
-from channelsmith.platforms import host_platform
-from channelsmith.process import fresh_log
+from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.project import Project
 from channelsmith.smoke.client import Environment, ServedChannel, new_environment
 from channelsmith.smoke.payload.session import run_packages
-from channelsmith.smoke.subjects import Subject, runner_files
+from channelsmith.smoke.under_test import PackageUnderTest, runner_files
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.process import fresh_log
 
 STAGING = "staging"
 
@@ -36,7 +36,7 @@ def confirm_ours(environment: Environment, channel: ServedChannel, wanted: Mappi
 
 
 def run_checks(
-    environment: Environment, subjects: Sequence[Subject], device: str, emulator: Sequence[str] = ()
+    environment: Environment, subjects: Sequence[PackageUnderTest], device: str, emulator: Sequence[str] = ()
 ) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -55,7 +55,7 @@ def run_checks(
         )
 
 
-def _helpers(subjects: Sequence[Subject], device: str) -> list[str]:
+def _helpers(subjects: Sequence[PackageUnderTest], device: str) -> list[str]:
     """What the tests need beside the packages themselves."""
     pins = subjects[0].job.recipe.pins
     specs = [f"python={pins['python']}"]
@@ -70,7 +70,7 @@ def install_log(project: Project, job: Job) -> Path:
 
 
 def smoke_installed(
-    project: Project, subjects: Sequence[Subject], device: str, channel: ServedChannel
+    project: Project, subjects: Sequence[PackageUnderTest], device: str, channel: ServedChannel
 ) -> dict[str, Any]:
     """Install one stack's packages for one platform from staging, and run their checks."""
     ledger, first = Ledger(project), subjects[0].job

@@ -6,12 +6,12 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from channelsmith.channel.index import published_records
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import Level, Proof
-from channelsmith.files import read_versioned_json
+from channelsmith.package.evidence import Level, Proof
 from channelsmith.plan.ledger import Ledger
 from channelsmith.project import Project
 from channelsmith.smoke.payload.session import RESULT_FORMAT
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import read_versioned_json
 
 
 class _Check(BaseModel):

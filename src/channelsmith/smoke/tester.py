@@ -4,18 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from channelsmith.errors import ChannelsmithError
+from channelsmith.conda.platforms import host_platform
 from channelsmith.plan.jobs import Job
-from channelsmith.platforms import host_platform
 from channelsmith.project import Project
 from channelsmith.smoke.client import ServedChannel
 from channelsmith.smoke.installed import smoke_installed
 from channelsmith.smoke.payload.machine import gpu_name
-from channelsmith.smoke.subjects import Subject
+from channelsmith.smoke.under_test import PackageUnderTest
+from channelsmith.util.errors import ChannelsmithError
 
 
 @dataclass(frozen=True)
-class Venue:
+class TestTarget:
+    """Where a smoke test runs."""
+
+    # Or pytest would take it for a test wherever it is imported.
+    __test__ = False
+
     device: str
     is_emulated: bool = False
 
@@ -23,9 +28,9 @@ class Venue:
 class Tester(Protocol):
     """`subjects` are of one stack and platform."""
 
-    def venue(self, subjects: Sequence[Subject]) -> Venue: ...
+    def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget: ...
 
-    def test(self, subjects: Sequence[Subject], venue: Venue) -> dict[str, Any]: ...
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> dict[str, Any]: ...
 
 
 def wants_gpu(job: Job) -> bool:
@@ -39,7 +44,7 @@ class LocalTester:
     # With none, the GPU on a CUDA stack if there is one.
     device: str | None
 
-    def venue(self, subjects: Sequence[Subject]) -> Venue:
+    def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget:
         job = subjects[0].job
         is_emulated = job.platform != host_platform()
         if is_emulated and self.device == "gpu":
@@ -48,7 +53,7 @@ class LocalTester:
                 "Take the test to a machine of that platform with --bundle FILE.",
             )
         best = "gpu" if wants_gpu(job) and not is_emulated and gpu_name() else "cpu"
-        return Venue(self.device or best, is_emulated)
+        return TestTarget(self.device or best, is_emulated)
 
-    def test(self, subjects: Sequence[Subject], venue: Venue) -> dict[str, Any]:
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> dict[str, Any]:
         return smoke_installed(self.project, subjects, venue.device, self.channel)

@@ -15,8 +15,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
-from channelsmith.server.background import serving
 
 _FLAGS = (
     "--headless",

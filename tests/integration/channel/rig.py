@@ -14,8 +14,8 @@ from pathlib import Path
 
 import requests
 
-from channelsmith import archive
 from channelsmith.channel.client_settings import condarc_settings
+from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.tools import build_tools, tool_environment
 

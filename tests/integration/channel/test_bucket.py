@@ -19,7 +19,7 @@ from channelsmith.channel.amend import yank
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import NameTakenError, publish
 from channelsmith.channel.verify import verify
-from channelsmith.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError
 
 _PORT_FLAGS = [
     f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")

@@ -15,9 +15,9 @@ from unit.channel.support import listed, snapshot
 from channelsmith.channel.tokens import add_token
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.solver import Record, Solver
-from channelsmith.errors import ChannelsmithError
-from channelsmith.files import sha256_of
-from channelsmith.redact import redact
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import sha256_of
+from channelsmith.util.redact import redact
 
 
 def test_channel_missing_noarch(channelsmith, tmp_path):

@@ -18,11 +18,11 @@ from unit.channel.support import listed, prove, snapshot
 
 from channelsmith.channel import upload
 from channelsmith.channel.publish import publish
+from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
-from channelsmith.errors import ChannelsmithError
-from channelsmith.evidence import EvidenceStore
-from channelsmith.files import sha256_of
-from channelsmith.server.background import serving
+from channelsmith.package.evidence import EvidenceStore
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import sha256_of
 
 
 def test_a_packages_life_with_no_project(channelsmith, tmp_path):

@@ -13,8 +13,8 @@ from unit.channel.support import FixedPolicy, prove
 from channelsmith.channel.amend import yank
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
+from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
-from channelsmith.server.background import serving
 
 MARKUP = '</pre><img src="/planted" onerror="document.title=1"><script>document.title=1</script>'
 

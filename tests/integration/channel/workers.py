@@ -14,7 +14,7 @@ from unit.channel.support import FORMS, FixedPolicy, check_file, read_form
 
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
-from channelsmith.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["pytest", "channelsmith.channel.promote", "channelsmith.channel.publish"])

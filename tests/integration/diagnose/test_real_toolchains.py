@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from channelsmith.check import Combination, check_combination, check_source
-from channelsmith.check.tables import tables
-from channelsmith.check.versions import numbers
 from channelsmith.conda.tools import build_tools, tool_environment
-from channelsmith.explain import explain_text
-from channelsmith.files import write_json
-from channelsmith.findings import errors_in
+from channelsmith.diagnose.check import Combination, check_combination, check_source
+from channelsmith.diagnose.check.tables import tables
+from channelsmith.diagnose.check.versions import numbers
+from channelsmith.diagnose.explain import explain_text
+from channelsmith.util.files import write_json
+from channelsmith.util.findings import errors_in
 
 
 def kernel(body, head=""):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import msgpack
 import zstandard
 
-from channelsmith.evidence import EvidenceStore, Proof
-from channelsmith.files import sha256_of
+from channelsmith.package.evidence import EvidenceStore, Proof
+from channelsmith.util.files import sha256_of
 
 FORMS = ("repodata.json", "repodata.json.zst", "repodata_shards.msgpack.zst")
 

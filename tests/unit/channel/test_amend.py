@@ -9,7 +9,7 @@ from channelsmith.channel.history import history
 from channelsmith.channel.index import published_records, taken_file_names
 from channelsmith.channel.publish import NameTakenError, publish
 from channelsmith.channel.verify import verify
-from channelsmith.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError
 
 
 def test_a_yank_hides_keeps_the_file_and_can_be_undone(make, channel):

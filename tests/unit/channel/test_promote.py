@@ -8,8 +8,8 @@ from channelsmith.channel.history import history
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
 from channelsmith.channel.verify import verify
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.files import sha256_of
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import sha256_of
 
 
 def test_a_set_is_promoted_whole_or_not_at_all(make, channel):

@@ -8,15 +8,15 @@ import pytest
 from packages import make_package
 from unit.channel.support import listed, prove, snapshot
 
-from channelsmith import archive
 from channelsmith.channel import hashing, inspection
 from channelsmith.channel.index import published_records, taken_file_names
 from channelsmith.channel.publish import NameTakenError, publish
 from channelsmith.channel.tokens import add_token
 from channelsmith.channel.verify import verify
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.evidence import EvidenceStore
-from channelsmith.files import sha256_of
+from channelsmith.conda import archive
+from channelsmith.package.evidence import EvidenceStore
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import sha256_of
 
 
 def statuses(outcomes):

@@ -1,7 +1,7 @@
 from packages import make_package
 
-from channelsmith.evidence import EvidenceStore
-from channelsmith.files import sha256_of
+from channelsmith.package.evidence import EvidenceStore
+from channelsmith.util.files import sha256_of
 
 
 def test_publish_audits_once_and_promote_refuses_what_failed(channelsmith, tmp_path):

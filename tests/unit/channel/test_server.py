@@ -14,10 +14,10 @@ from unit.channel.support import FORMS, listed, snapshot
 
 from channelsmith.channel.history import history
 from channelsmith.channel.publish import publish
+from channelsmith.channel.server.background import serving
+from channelsmith.channel.server.downloads import requested_span
 from channelsmith.channel.tokens import add_token, revoke_token
-from channelsmith.errors import ChannelsmithError
-from channelsmith.server.background import serving
-from channelsmith.server.downloads import requested_span
+from channelsmith.util.errors import ChannelsmithError
 
 PACKAGE = "linux-64/demo-1.0-0.conda"
 

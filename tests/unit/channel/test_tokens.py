@@ -7,9 +7,9 @@ import pytest
 from channelsmith.channel.history import history
 from channelsmith.channel.publish import publish
 from channelsmith.channel.tokens import TokenChecker, add_token, list_tokens, revoke_token
-from channelsmith.channel.units import parse_duration, parse_size
-from channelsmith.errors import ChannelsmithError, InputError
-from channelsmith.redact import redact
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.redact import redact
+from channelsmith.util.units import parse_duration, parse_size
 
 
 def test_a_token_fits_condas_syntax_and_is_stored_nowhere(channel):

@@ -4,7 +4,7 @@ from unit.channel.support import FORMS, listed, prove
 
 from channelsmith.channel.publish import publish
 from channelsmith.channel.verify import verify
-from channelsmith.errors import InputError
+from channelsmith.util.errors import InputError
 
 
 @pytest.fixture(autouse=True)

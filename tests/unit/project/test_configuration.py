@@ -1,12 +1,12 @@
 import pytest
 from projects import edit, small_project, stock_project, write
 
-from channelsmith.errors import ChannelsmithError, InputError
+from channelsmith.authoring.new_platform import add_platform
+from channelsmith.conda.platforms import platform_named
 from channelsmith.plan.jobs import select_jobs
-from channelsmith.platforms import platform_named
 from channelsmith.project import load_project
-from channelsmith.project.new_platform import add_platform
 from channelsmith.project.policy import load_policy
+from channelsmith.util.errors import ChannelsmithError, InputError
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from packages import make_package
 from projects import small_project, write
 
 from channelsmith.channel.publish import publish
-from channelsmith.files import sha256_of
 from channelsmith.project import load_project
 from channelsmith.smoke.payload.session import is_failure, run_packages, summary
-from channelsmith.smoke.subjects import PAYLOAD, RUNNER_FILES
+from channelsmith.smoke.under_test import PAYLOAD, RUNNER_FILES
+from channelsmith.util.files import sha256_of
 
 MODULE = "lib/python3.11/site-packages/ops.py"
 CODE = "def double(x):\n    return 2 * x\n"

@@ -1,0 +1,111 @@
+"""The packages that go into an installer, and what they ask of the machine that gets them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import rattler
+
+from channelsmith.airgap.environments import public_channel
+from channelsmith.channel.selection import dependency_name
+from channelsmith.conda import archive
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import to_rattler
+from channelsmith.conda.specs import parse_spec
+from channelsmith.package.audit.catalogue import catalogue, first_few
+from channelsmith.package.audit.checks.link_scripts import check_link_scripts
+from channelsmith.package.audit.contents import Contents, Entry, listed_paths
+from channelsmith.util.errors import ChannelsmithError
+
+BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Package:
+    record: Record
+    file: Path
+    # info/paths.json, by path.
+    paths: dict[str, dict[str, Any]]
+
+    @property
+    def channel_url(self) -> str:
+        """What the installed environment records as the origin. Only conda-forge's leads anywhere."""
+        name = public_channel(self.record.channel)
+        if name == "conda-forge":
+            return rattler.Channel(name).base_url.rstrip("/")
+        return f"https://channel.invalid/{name}"
+
+    @property
+    def url(self) -> str:
+        return f"{self.channel_url}/{self.record.subdir}/{self.record.file}"
+
+    @property
+    def conda_record(self) -> dict[str, Any]:
+        origin = {"fn": self.record.file, "url": self.url, "channel": self.channel_url}
+        return self.record.index | origin | {"subdir": self.record.subdir}
+
+    @property
+    def unpacked_bytes(self) -> int:
+        return sum((entry.get("size_in_bytes") or 0) + BLOCK_BYTES for entry in self.paths.values())
+
+    def link_script(self, action: str) -> str | None:
+        path = f"bin/.{self.record.name}-{action}.sh"
+        return path if path in self.paths else None
+
+
+def read_package(record: Record, file: Path) -> Package:
+    for member, content in archive.members(file, ("info",)):
+        if content and member.name == "info/paths.json":
+            paths = listed_paths(file, archive.parse_metadata(file, member, content))
+            return Package(record, file, paths)
+    raise ChannelsmithError(
+        f"{record.file} has no info/paths.json, so what it installs cannot be checked",
+        "Use a build of it that conda-build 2.1 or later made.",
+    )
+
+
+def refuse_downloads(packages: Sequence[Package]) -> None:
+    found = []
+    for package in packages:
+        entries = [Entry(path, "file") for path in package.paths]
+        if problems := list(check_link_scripts(Contents(package.file, package.record.index, entries))):
+            found.append(f"  {package.record.file}: {first_few(problem.detail for problem in problems)}")
+    if found:
+        raise ChannelsmithError(
+            "\n".join(["a link script downloads, so the install would fail without a network:", *found]),
+            catalogue()["link-script-downloads"].fix,
+        )
+
+
+def prefix_limit(packages: Sequence[Package]) -> tuple[int, str] | None:
+    """The most bytes of a prefix that fit into every binary that holds one, and the package that decides."""
+    return min(
+        (
+            (len(entry["prefix_placeholder"].encode()), package.record.name)
+            for package in packages
+            for entry in package.paths.values()
+            if entry.get("file_mode") == "binary" and entry.get("prefix_placeholder")
+        ),
+        default=None,
+    )
+
+
+def least_version(records: Sequence[Record], virtual: str, declared: str | None) -> str | None:
+    """The oldest `__glibc` or `__cuda` that all the records accept; None if none of them needs it."""
+    specs = [
+        spec
+        for record in records
+        for spec in record.index.get("depends", ())
+        if spec.startswith(virtual) and dependency_name(spec) == virtual
+    ]
+    if not specs:
+        return None
+    named = {version for spec in specs for version in re.findall(r"\d+(?:\.\d+)*", spec)}
+    for version in sorted({"0", *named, declared or "0"}, key=rattler.Version):
+        index = {"name": virtual, "version": version, "build": "0", "build_number": 0}
+        machine = to_rattler(Record("", "noarch", f"{virtual}-{version}-0.conda", index))
+        if all(parse_spec(spec).matches(machine) for spec in specs):
+            return version
+    return declared

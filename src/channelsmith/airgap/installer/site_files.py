@@ -1,0 +1,92 @@
+"""What an installer adds to the packages: the self-test, the module file, the SBOM and the licence report."""
+
+import io
+import json
+import tarfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from channelsmith.airgap.environments import Target, is_ours
+from channelsmith.airgap.installer.packages import Package
+from channelsmith.conda import archive
+from channelsmith.package.audit.contents import CLAIMS_FILE
+from channelsmith.plan.jobs import select_jobs, with_prerequisites
+from channelsmith.project import Project
+from channelsmith.smoke.under_test import PAYLOAD, PackageUnderTest, runner_files
+
+# Stands for the prefix in files, until the installer's script knows it.
+STAND_IN = "/channelsmith-prefix"
+# In the prefix while the install runs.
+WORK_FOLDER = ".unfinished-install"
+SHARE = "share/channelsmith"
+SELF_TEST_FORMAT = 1
+_TEMPLATES = Path(__file__).parent / "site"
+
+
+def subjects_among(project: Project, target: Target, packages: Sequence[Package]) -> list[PackageUnderTest]:
+    """Those that this project built, from a recipe with a smoke test."""
+    jobs = {
+        (job.recipe.name, job.stack_tag, job.subdir): job
+        for job in with_prerequisites(select_jobs(project, stacks=[target.stack]))
+        if job.recipe.smoke_file
+    }
+    return [
+        PackageUnderTest(job, package.file, record.sha256)
+        for package in packages
+        if is_ours(project, record := package.record)
+        and (job := jobs.get((record.name, record.index["build"].partition("_")[0], record.subdir)))
+        and any(member.name == CLAIMS_FILE for member, _ in archive.members(package.file, ("info",)))
+    ]
+
+
+def self_test_files(subjects: Sequence[PackageUnderTest], device: str) -> dict[str, bytes]:
+    manifest = {
+        "format": SELF_TEST_FORMAT,
+        "device": device,
+        "packages": [
+            subject.description | {"needs_nvcc": subject.job.recipe.options.smoke_needs_nvcc}
+            for subject in subjects
+        ],
+    }
+    files = runner_files(subjects) | {
+        "main.py": (PAYLOAD / "self_test_main.py").read_bytes(),
+        "manifest.json": json.dumps(manifest).encode(),
+    }
+    launcher = {"bin/self-test": (_TEMPLATES / "self-test.sh").read_bytes()}
+    return {f"{SHARE}/self-test/{name}": data for name, data in files.items()} | launcher
+
+
+def activation_files(target: Target, version: str, packages: Sequence[Package]) -> dict[str, bytes]:
+    """channel.yaml's schema allows nothing in a name or version that Lua would read as code."""
+    has_hooks = any(
+        path.startswith("etc/conda/activate.d/") and path.endswith(".sh")
+        for package in packages
+        for path in package.paths
+    )
+    facts = {"name": target.name, "version": version, "stack": target.stack, "hooks": str(has_hooks).lower()}
+    module = (_TEMPLATES / "module.lua").read_text().format_map(facts)
+    return {
+        f"modulefiles/{target.name}/{version}.lua": module.encode(),
+        "activate.sh": (_TEMPLATES / "activate.sh").read_bytes(),
+        f"{SHARE}/hooks.sh": (_TEMPLATES / "hooks.sh").read_bytes(),
+    }
+
+
+def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Without its owner, and with a mode that leaves the rest to the installing user's umask."""
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o777 if member.mode & 0o100 else 0o666
+    member.mtime = int(member.mtime)
+    return member
+
+
+def packed(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as tar:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size, member.mtime = len(data), archive.FIXED_MTIME
+            member.mode = 0o755 if name.startswith("bin/") else 0o644
+            tar.addfile(anonymous(member), io.BytesIO(data))
+    return buffer.getvalue()

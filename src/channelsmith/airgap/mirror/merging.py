@@ -1,0 +1,79 @@
+"""Bringing a site's channel into line with an exported catalog, without undoing the site's own work."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from channelsmith.channel.catalog import Catalog, Entry, Event
+from channelsmith.channel.layout import key_of
+from channelsmith.channel.store import Change, Placement, Store
+from channelsmith.util.errors import ChannelsmithError
+
+
+def refuse_clashes(store: Store, here: Catalog, exported: Catalog, files: Mapping[str, Path]) -> None:
+    for path in files:
+        if path in here.packages and here.packages[path].sha256 != exported.packages[path].sha256:
+            raise ChannelsmithError(
+                f"{store.location} has published {path} with other bytes, and a published file never changes",
+                "Rebuild it with a higher build number and export again, or import into another folder.",
+            )
+
+
+def _identity(event: Event) -> tuple[str, ...]:
+    return event.at, event.who, event.action, *event.subjects
+
+
+def merge(
+    store: Store, change: Change, exported: Catalog, files: Mapping[str, Path], reason: str
+) -> list[str]:
+    """List `files` (by "subdir/file"), and take over what the exporter has changed. Returns what is new.
+
+    A yank or a patch that was made on the site stands until the exporter makes one for the same file.
+    """
+    here = change.catalog
+    refuse_clashes(store, here, exported, files)
+    added = [path for path in files if path not in here.packages]
+    for path in added:
+        here.packages[path] = replace(exported.packages[path], labels=[])
+    shared = {
+        path: entry
+        for path, entry in exported.packages.items()
+        if path in here.packages and here.packages[path].sha256 == entry.sha256
+    }
+    known = set(map(_identity, here.log))
+    news = [e for e in exported.log if _identity(e) not in known and shared.keys() & set(e.subjects)]
+    yanks = {path for event in news if event.action in ("yank", "unyank") for path in event.subjects}
+    patches = {path for event in news if event.action == "patch" for path in event.subjects}
+    changed = []
+    for path, theirs in shared.items():
+        ours = here.packages[path]
+        merged = Entry(
+            theirs.record,
+            list(dict.fromkeys([*ours.labels, *theirs.labels])),
+            (theirs if path in yanks else ours).yanked,
+            (theirs if path in patches else ours).patch,
+        )
+        placements = _placements(store, path, ours, merged, files.get(path))
+        if merged != ours or placements:
+            changed.append(path)
+        here.packages[path] = merged
+        change.placements += placements
+    if news:
+        here.log += news
+        change.edited = True
+    change.record("import", changed, reason=reason)
+    return added
+
+
+def _placements(store: Store, path: str, ours: Entry, merged: Entry, file: Path | None) -> list[Placement]:
+    if file is None:
+        listed = key_of(ours.labels[0], path)
+        fresh = [label for label in merged.labels if label not in ours.labels]
+        return [Placement(key_of(label, path), listed, merged.sha256) for label in fresh]
+
+    def is_whole(key: str) -> bool:
+        place = Path(store.location, key)
+        return place.is_file() and (place.samefile(file) or store.stored_sha256(key) == merged.sha256)
+
+    keys = [key_of(label, path) for label in merged.labels]
+    return [Placement(key, file, merged.sha256, disposable=True) for key in keys if not is_whole(key)]

@@ -1,0 +1,1 @@
+"""Writing and checking a project's recipes and stacks."""

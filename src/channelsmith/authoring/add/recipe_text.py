@@ -1,0 +1,71 @@
+"""The text of a new recipe. No Jinja, selector, YAML or shell finds a meaning in the source's words."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from channelsmith.authoring.add.dependencies import Dependency
+from channelsmith.authoring.add.extension import Extension
+from channelsmith.authoring.add.tables import DATA
+
+MAX_SUMMARY_LENGTH = 200
+
+_ADDRESS = re.compile(r"https?://[\w.~:/?=&%+-]+", re.ASCII)
+# Words by which planning finds shared logic, a CUDA compiler and late pins in a recipe.
+_MARKERS = re.compile(r"(?<=_shared)(?=/)|(?<=compiler)(?=\()|(?<=@)(?=pin_)")
+
+
+@dataclass(frozen=True)
+class Draft:
+    extension: Extension
+    source: Mapping[str, str]
+    build: list[Dependency]
+    host: list[Dependency]
+    run: list[Dependency]
+    needs_compat: bool
+    needs_torch: bool
+
+
+def quoted(text: str) -> str:
+    """A YAML string in which no character can start a Jinja tag or a selector."""
+    return re.sub(r"[{}\[\]#]", lambda match: f"\\x{ord(match[0]):02x}", json.dumps(text, ensure_ascii=False))
+
+
+def plain_summary(text: str) -> str:
+    """conda-build renders the recipe a second time, with the escapes gone, so brackets cannot stay at all."""
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    words = " ".join(printable.translate(str.maketrans("{[]}", "(())")).split())
+    return _MARKERS.sub(" ", words)[:MAX_SUMMARY_LENGTH]
+
+
+def _line(dependency: Dependency) -> str:
+    is_vision = dependency.name == "torchvision"
+    spec = "{{ torchvision_package }} {{ torchvision_version }}.*" if is_vision else dependency.spec
+    condition = " or ".join(f'stack == "{stack}"' for stack in dependency.stacks)
+    return f"{spec}  # [{condition}]" if condition else spec
+
+
+def recipe_files(draft: Draft) -> dict[str, str]:
+    # Other delimiters, since what is written is itself a Jinja template.
+    templates = Environment(
+        "<%", "%>", "<<", ">>", "<#", "#>",
+        loader=FileSystemLoader(DATA),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )  # fmt: skip
+    templates.filters |= {"quoted": quoted, "line": _line}
+    extension = draft.extension
+    home = (extension.home or "").partition("#")[0]
+    context = {
+        "draft": draft,
+        "extension": extension,
+        "native": extension.native,
+        "home": home if _ADDRESS.fullmatch(home) and not _MARKERS.search(home) else "not stated",
+        "summary": plain_summary(extension.summary or "") or extension.name,
+        "takes_version_from_git": any(each.name in ("setuptools_scm", "hatch-vcs") for each in draft.host),
+    }
+    return {name: templates.get_template(f"{name}.in").render(context) for name in ("meta.yaml", "smoke.py")}

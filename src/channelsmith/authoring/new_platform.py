@@ -1,0 +1,42 @@
+"""Adding a platform to channel.yaml."""
+
+from channelsmith.conda.platforms import Platform, host_platform, platform_named
+from channelsmith.plan.render import render_recipe
+from channelsmith.project import CONFIG_FILE, Project
+from channelsmith.project.editing import Keys, with_items
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import replacing
+
+
+def _additions(project: Project, platform: Platform) -> list[tuple[Keys, str]]:
+    """Each list of channel.yaml that gains the platform, with the reason."""
+    additions: list[tuple[Keys, str]] = []
+    for name, stack in project.config.stacks.items():
+        if platform.subdir in stack.platforms:
+            continue
+        first = platform_named(stack.platforms[0])
+        if project.pins(name, first).get("toolchain") == "debian" and platform != host_platform():
+            recipes = ", ".join(stack.recipes)
+            additions.append(((name, "platforms"), f"{name} has a toolchain that can cross-build: {recipes}"))
+            additions.append(((name, "default_for"), f"a plain build or run takes {name} for this platform"))
+        elif stack.default:
+            for recipe in stack.recipes:
+                is_new = platform.subdir not in stack.also_for.get(recipe, ())
+                if is_new and render_recipe(project, recipe, name, first).options.convertible:
+                    additions.append(((name, "also_for", recipe), f"{name}: {recipe} can be converted"))
+    return additions
+
+
+def add_platform(project: Project, platform: Platform) -> list[str]:
+    """What changed, in words; nothing if the project has the platform wherever it can."""
+    additions = [] if platform == host_platform() else _additions(project, platform)
+    if additions:
+        file = project.root / CONFIG_FILE
+        changed = with_items(file, [(("stacks", *keys), platform.subdir) for keys, _ in additions])
+        with replacing(file) as scratch:
+            scratch.write_bytes(changed)
+    elif all(platform.subdir not in stack.platforms for stack in project.config.stacks.values()):
+        raise ChannelsmithError(
+            f"no stack can build for {platform.subdir}", "That takes a stack whose toolchain pin is debian."
+        )
+    return [reason for _, reason in additions]

@@ -1,0 +1,132 @@
+"""Making one job's package on this machine."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from channelsmith.builder import DEFAULT_ENGINE, ENGINES
+from channelsmith.builder.cache_gc import cache_in_use
+from channelsmith.builder.compile_cache import compile_cache_variables
+from channelsmith.builder.conda_build import run_boa, run_conda_build
+from channelsmith.builder.engine import Task
+from channelsmith.builder.engine_recipe import final_meta, variant_config
+from channelsmith.builder.normalise import normalise
+from channelsmith.builder.preflight import check_sources
+from channelsmith.builder.rattler_build import run_rattler_build
+from channelsmith.builder.workspace import Workspace, own_record, workspace
+from channelsmith.conda.platforms import host_platform
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import Solver
+from channelsmith.diagnose.failure import failure
+from channelsmith.plan.cross.toolchain import CrossTools
+from channelsmith.plan.inputs import Planner, claims_of, recipe_files, shared_files
+from channelsmith.plan.jobs import Job
+from channelsmith.project import variants
+from channelsmith.util.errors import InputError
+from channelsmith.util.process import fresh_log
+from channelsmith.util.yamlio import dump_yaml
+
+CLAIMS_FORMAT = 1
+_RUNNERS = dict(zip(ENGINES, (run_conda_build, run_boa, run_rattler_build), strict=True))
+_CACHES = ("COMPILER_CACHE", "PRECOMPILED_HEADERS")
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    """A package to make. All that the job needs is locked, built and in the ledger."""
+
+    job: Job
+    key: str
+    serial: int
+    package: Path
+    # Its share of the cores that memory has room for; with none, the whole machine.
+    cores: int | None = None
+    # Whether other builds will keep every core busy, so that the least work is also the least time.
+    is_crowded: bool = False
+
+
+class Executor(Protocol):
+    def make(self, order: BuildRequest) -> None:
+        """Write `order.package` and the job's log. Several threads may call this at once."""
+
+
+class LocalExecutor:
+    def __init__(self, planner: Planner, *, offline: bool = False, engine: str = DEFAULT_ENGINE) -> None:
+        self._planner = planner
+        self._engine = _RUNNERS[engine]
+        self._project = planner.project
+        self._ledger = planner.ledger
+        self._offline = offline
+        self._solver = Solver(offline=offline)
+        self._cross = CrossTools(self._project, offline=offline)
+
+    def make(self, order: BuildRequest, *, apart: bool = False) -> None:
+        """With `apart`, it is built in another folder than usual, and every file is compiled anew."""
+        job = order.job
+        if job.build_platform != host_platform():
+            raise InputError(
+                f"the stack {job.stack} is native, so {job} is built only on {job.platform.subdir}",
+                "Build it on such a machine, or give --scheduler a cluster that has one.",
+            )
+        meta = final_meta(self._project, job, order.key, order.serial)
+        log_file = fresh_log(self._project.logs / f"{job.slot}{'.again' if apart else ''}.log")
+        script_env = self._script_environment(job)
+        if order.cores:
+            share = "COMPILE_SHARE" if job.recipe.uses_shared("extension") else "MAX_JOBS"
+            script_env.setdefault(share, str(order.cores))
+        if order.is_crowded:
+            script_env["COMPILE_CROWDED"] = str(os.getpid())
+        if apart:
+            script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
+            script_env["CCACHE_DISABLE"] = "1"
+        with cache_in_use(), workspace(apart=apart) as space:
+            sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
+            check_sources(job, sources)
+            self._fill_channel(job, space)
+            local = meta | {"source": sources or None}
+            raw = self._engine(Task(job, local, space, script_env, log_file, self._offline))
+            if raw is None:
+                raise failure(f"the build of {job}", log_file)
+            normalise(raw, order.package, meta, self._provenance(job, meta, order.key))
+
+    def _script_environment(self, job: Job) -> dict[str, str]:
+        """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""
+        names = [name for name in job.recipe.texts("build", "script_env") if name in os.environ]
+        env = {name: os.environ[name] for name in names}
+        env |= self._cross.build_variables(job)
+        if not job.recipe.compiles:
+            return env
+        env |= compile_cache_variables(offline=self._offline) | {"CUDA_TARGET": job.platform.cuda_target}
+        env |= {name: os.environ[name] for name in ("MAX_JOBS",) if name in os.environ}
+        # Huge pages save a compiler some 5% of its time. A glibc before 2.35 ignores this.
+        env["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
+        cuda_home = self._project.config.stacks[job.stack].cuda_home
+        if cuda_home and job.recipe.compiles_cuda:
+            folder = self._project.root / Path(cuda_home).expanduser()
+            if not (folder / "bin" / "nvcc").exists():
+                raise InputError(f"stacks.{job.stack}.cuda_home is {folder}, which has no bin/nvcc")
+            env["SITE_CUDA_HOME"] = str(folder)
+        return env
+
+    def _fill_channel(self, job: Job, space: Workspace) -> None:
+        lock = self._planner.locks.load_if_current(job)
+        records = lock.records if lock else []
+        packages: list[tuple[Record, Path]] = list(zip(records, self._solver.fetch(records), strict=True))
+        for other in job.installed_with("build", "host", "run", "test"):
+            build = self._ledger.latest(other)
+            assert build is not None, "jobs are built after what they need"
+            path = self._ledger.package(build)
+            packages.append((own_record(path, build.sha256), path))
+        space.fill_channel([job.platform.subdir, host_platform().subdir], packages)
+
+    def _provenance(self, job: Job, meta: dict[str, Any], key: str) -> dict[str, bytes]:
+        """What the package says of its own making, free of this machine's paths."""
+        claims = {"format": CLAIMS_FORMAT, "key": key, **claims_of(job)}
+        recipe = recipe_files(job) | {f"_shared/{name}": data for name, data in shared_files(job).items()}
+        recipe |= {"meta.yaml": dump_yaml(meta).encode(), variants.FILE_NAME: variant_config(job).encode()}
+        return {
+            "info/channelsmith.json": json.dumps(claims, indent=2, sort_keys=True).encode(),
+            **{f"info/recipe/{name}": data for name, data in recipe.items()},
+        }

@@ -1,0 +1,38 @@
+"""What became of each job. Apart from the builder, so that a run with nothing to do need not load that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from channelsmith.plan.inputs import Planner
+from channelsmith.plan.jobs import Job, with_prerequisites
+from channelsmith.plan.sources import sources_of
+
+_READS_VARIABLE = re.compile(r"\benv\s*[.\[|]")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    built: bool
+    package: Path
+
+
+def unchanged(planner: Planner, wanted: Sequence[Job]) -> list[Outcome] | None:
+    """The outcome of building `wanted`, if that would take no work."""
+    outcomes = []
+    for job in with_prerequisites(wanted):
+        status = planner.status(job)
+        if status.reason or not status.build:
+            return None
+        outcomes.append(Outcome(job, False, planner.ledger.package(status.build)))
+    return outcomes
+
+
+def has_external_inputs(jobs: Sequence[Job]) -> bool:
+    """Whether planning them read more than the project's own files: a local source, or the environment."""
+    return any(
+        any(source.path for source in sources_of(job.recipe)) or _READS_VARIABLE.search(job.recipe.template)
+        for job in with_prerequisites(jobs)
+    )

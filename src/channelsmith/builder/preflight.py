@@ -1,0 +1,36 @@
+"""What `check` can say of a job before an hour is spent on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from channelsmith.diagnose.check import Combination, check_combination, check_source
+from channelsmith.plan.jobs import Job
+from channelsmith.project.combinations import combination_of
+from channelsmith.util.findings import Finding, stop_on_errors
+
+_MENDED_BY_SHARED_LOGIC = ("source-old-standard",)
+
+
+def _combination(job: Job) -> Combination:
+    return combination_of(job.recipe.pins, job.platform, with_cuda=job.recipe.compiles_cuda)
+
+
+def _gate(job: Job, findings: Sequence[Finding], what: str) -> None:
+    mended = _MENDED_BY_SHARED_LOGIC if job.recipe.uses_shared("extension") else ()
+    ignored = (*mended, *job.recipe.options.ignore_findings)
+    stop_on_errors([finding for finding in findings if finding.id not in ignored], f"{what} cannot be built")
+
+
+def check_pins(job: Job) -> None:
+    if job.recipe.compiles:
+        _gate(job, check_combination(_combination(job)), str(job))
+
+
+def check_sources(job: Job, sources: Sequence[dict[str, Any]]) -> None:
+    with_compat = any(other.name == "torch-compat" for other in job.needs["host"])
+    for source in sources:
+        # A patch may mend the very line that the check would stop at.
+        if job.recipe.compiles and "patches" not in source:
+            findings = check_source(Path(source["path"]), _combination(job), torch_compat=with_compat)
+            _gate(job, findings, f"the source of {job}")

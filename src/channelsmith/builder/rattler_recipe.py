@@ -1,0 +1,176 @@
+"""A rendered meta.yaml, said as a recipe.yaml that rattler-build makes the same package of."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from channelsmith.builder.engine import REPEATABLE
+from channelsmith.plan.build_keys import as_list, put_options, renamed_keys
+from channelsmith.plan.inputs import recipe_files, script_pins
+from channelsmith.plan.jobs import Job
+from channelsmith.plan.recipe import is_true, spec_name
+from channelsmith.plan.render import deferred_pin
+from channelsmith.util.errors import InputError
+from channelsmith.util.yamlio import dump_yaml
+
+# Scripts go into files, in which rattler-build expands no template.
+_BUILD_SCRIPT = "channelsmith_build.sh"
+_OWN_SCRIPT = "channelsmith_script.sh"
+_BYTECODE = "channelsmith_bytecode.py"
+_TEST_SCRIPT = "channelsmith_test.sh"
+_LINK_SCRIPTS = ("pre-link", "post-link", "pre-unlink")
+_WRITTEN_HERE = ("number", "string", "script", "script_env", "run_exports")
+_CHECKS = {"error_overlinking": "overlinking_behavior", "error_overdepending": "overdepending_behavior"}
+# The first is written when the package is normalised. The others do not bear on a rendered recipe.
+_NOT_NEEDED = ("track_features", "skip", "include_recipe", "force_use_keys", "force_ignore_keys")
+# conda-build ties these at run time to the minor version that the package was built with.
+_TIED_TO_HOST = ("python", "r-base")
+
+
+def script_variables(job: Job) -> dict[str, str]:
+    """What conda-build shows a script: the pins, and the variables that the recipe sets."""
+    pins = {key: value for key, value in script_pins(job).items() if key != "python"}
+    fixed = dict(entry.split("=", 1) for entry in job.recipe.texts("build", "script_env") if "=" in entry)
+    return pins | fixed
+
+
+def rattler_files(job: Job, meta: Mapping[str, Any]) -> dict[str, str]:
+    """recipe.yaml and its scripts."""
+    build, own = meta["build"], recipe_files(job)
+    recipe: dict[str, Any] = {
+        "package": meta["package"],
+        "source": [_source(entry) for entry in meta["source"] or ()],
+        "build": {
+            "number": build["number"],
+            "string": build["string"],
+            "script": {"file": _BUILD_SCRIPT, "env": REPEATABLE},
+        },
+        "requirements": _requirements(job),
+        # The rest of this section is written when the package is normalised.
+        "about": {"license_file": job.recipe.texts("about", "license_file")},
+    }
+    if _merges_environments(job):
+        recipe["build"]["merge_build_and_host_envs"] = True
+    for key, option in _CHECKS.items():
+        if is_true(build.get(key)):
+            recipe["build"].setdefault("dynamic_linking", {})[option] = "error"
+    left = set(put_options(build, recipe)) - {*_WRITTEN_HERE, *_CHECKS, *_NOT_NEEDED}
+    _refuse_unmatched(job, [f"build/{key}" for key in sorted(left)])
+    # It would write a random folder's name into each file.
+    recipe["build"].setdefault("python", {})["skip_pyc_compilation"] = ["**"]
+    files = {
+        _BUILD_SCRIPT: _build_script(job, own),
+        _OWN_SCRIPT: _own_script(job, own),
+        _BYTECODE: Path(__file__).with_name("bytecode.py").read_text(),
+    }
+    if job.tested_by_engine:
+        recipe["tests"] = [_test(job, own)]
+        files[_TEST_SCRIPT] = _test_script(job, own)
+    return files | {"recipe.yaml": dump_yaml(recipe)}
+
+
+def _refuse_unmatched(job: Job, keys: list[str]) -> None:
+    keys += ["app"] if job.recipe.section("app") else []
+    keys += ["about/prelink_message"] if job.recipe.texts("about", "prelink_message") else []
+    if keys:
+        raise InputError(
+            f"{job.recipe.file}: rattler-build has nothing that matches {', '.join(keys)}",
+            "Build this recipe with --engine conda-build.",
+        )
+
+
+def _source(entry: Mapping[str, Any]) -> dict[str, Any]:
+    source = {"path": entry["path"], "use_gitignore": False, "patches": as_list(entry.get("patches"))}
+    return source | ({"target_directory": entry["folder"]} if "folder" in entry else {})
+
+
+def _merges_environments(job: Job) -> bool:
+    """As conda-build does for a recipe that has no host section."""
+    recipe = job.recipe
+    return bool(recipe.requirements("build")) and not recipe.requirements("host") and not job.is_cross
+
+
+def _spec(spec: str) -> str:
+    name, *rest = spec.split()
+    if (bounds := deferred_pin(spec)) is not None:
+        return _pin(name, bounds)
+    # conda reads a bare version before a build string as exact; rattler-build wants that said.
+    if len(rest) == 2 and rest[0][0].isdigit() and not set(rest[0]) & set("*,|"):
+        return f"{name} =={rest[0]} {rest[1]}"
+    return spec
+
+
+def _pin(name: str, bounds: Mapping[str, Any]) -> str:
+    lower = bounds.get("lower_bound") or bounds.get("min_pin", "x.x.x.x.x.x")
+    upper = bounds.get("upper_bound") or bounds.get("max_pin", "x")
+    lower, upper = (repr(str(bound)) if bound else "None" for bound in (lower, upper))
+    arguments = "exact=True" if bounds.get("exact") else f"lower_bound={lower}, upper_bound={upper}"
+    return f"${{{{ pin_compatible({name!r}, {arguments}) }}}}"
+
+
+def _requirements(job: Job) -> dict[str, Any]:
+    recipe = job.recipe
+    kinds = {"build": "build", "host": "host", "run": "run", "run_constraints": "run_constrained"}
+    section: dict[str, Any] = {new: list(map(_spec, recipe.requirements(old))) for new, old in kinds.items()}
+    built_with = {spec_name(spec) for spec in recipe.requirements("host") or recipe.requirements("build")}
+    any_python = recipe.noarch or is_true(recipe.section("build").get("python_version_independent"))
+    tied = built_with.intersection(_TIED_TO_HOST) - ({"python"} if any_python else set())
+    for index, spec in enumerate(recipe.requirements("run")):
+        if spec_name(spec) in tied or spec == "numpy x.x":
+            section["run"][index] = _pin(spec_name(spec), {"min_pin": "x.x", "max_pin": "x.x"})
+    if exports := recipe.section("build").get("run_exports"):
+        by_kind = exports if isinstance(exports, dict) else {"weak": exports}
+        new_names = {old: new for new, old in renamed_keys("run_exports").items()}
+        section["run_exports"] = {
+            new_names.get(kind, kind): list(map(_spec, as_list(specs))) for kind, specs in by_kind.items()
+        }
+    return section
+
+
+def _own_script(job: Job, own: Mapping[str, bytes]) -> str:
+    in_file = own.get("build.sh", b"").decode(errors="surrogateescape")
+    return "\n".join([*(job.recipe.texts("build", "script") or [in_file]), ""])
+
+
+def _build_script(job: Job, own: Mapping[str, bytes]) -> str:
+    """The recipe's own script, and then what conda-build does after one."""
+    lines = [f'(. "$RECIPE_DIR/{_OWN_SCRIPT}")'] + [
+        f'install -D "$RECIPE_DIR/{kind}.sh" "$PREFIX/bin/.{job.recipe.name}-{kind}.sh"'
+        for kind in _LINK_SCRIPTS
+        if f"{kind}.sh" in own
+    ]
+    if not job.recipe.noarch:
+        skipped = shlex.join(job.recipe.texts("build", "skip_compile_pyc"))
+        lines += [
+            'for python in "$BUILD_PREFIX/bin/python" "$PREFIX/bin/python"; do',
+            f'    [ ! -f "$python" ] || exec "$python" -S "$RECIPE_DIR/{_BYTECODE}" "$PREFIX" {skipped}',
+            "done",
+        ]
+    return "\n".join([*lines, ""])
+
+
+def _test(job: Job, own: Mapping[str, bytes]) -> dict[str, Any]:
+    recipe = job.recipe
+    needs_python = recipe.texts("test", "imports") or "run_test.py" in own
+    scripts = [name for name in ("run_test.py", "run_test.sh") if name in own]
+    return {
+        "script": [f"bash -e {_TEST_SCRIPT}"],
+        "requirements": {"run": [*map(_spec, recipe.requirements("test")), *["python"] * bool(needs_python)]},
+        "files": {
+            "recipe": [_TEST_SCRIPT, *scripts, *recipe.texts("test", "files")],
+            "source": recipe.texts("test", "source_files"),
+        },
+    }
+
+
+def _test_script(job: Job, own: Mapping[str, bytes]) -> str:
+    imports = "; ".join(f"import {module}" for module in job.recipe.texts("test", "imports"))
+    lines = [
+        "set -x",
+        *([f"python -s -c {shlex.quote(imports)}"] if imports else []),
+        *(["python -s run_test.py"] if "run_test.py" in own else []),
+        *([". ./run_test.sh"] if "run_test.sh" in own else []),
+        *job.recipe.texts("test", "commands"),
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,83 @@
+"""The folder in which one build runs.
+
+Its path is the same from build to build, since conda keeps unpacked packages by the address of their
+channel, and ccache keeps objects by path. Builds that run at once each take another.
+"""
+
+import itertools
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from channelsmith.conda import archive
+from channelsmith.conda.package_cache import evict
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import write_index
+from channelsmith.util.cache import cache_dir
+from channelsmith.util.errors import InputError
+from channelsmith.util.files import link_or_copy
+
+
+@dataclass(frozen=True)
+class Workspace:
+    # Unpacked packages, which outlive the build.
+    package_cache: Path
+    # Emptied before each build.
+    folder: Path
+    channel: Path
+
+    def fill_channel(self, subdirs: Sequence[str], packages: Sequence[tuple[Record, Path]]) -> None:
+        """A channel of just these files, so that the engine can choose nothing else."""
+        for record, path in packages:
+            link_or_copy(path, self.channel / record.subdir / record.file)
+        write_index(self.channel, subdirs, [record for record, _ in packages])
+        current = {_slot(record.index): record.file for record, _ in packages if not record.channel}
+        evict(
+            self.package_cache,
+            # An earlier build's own test copy, or one of our packages that has since been rebuilt.
+            lambda cached: (
+                not cached["url"].startswith(self.channel.as_uri())
+                or current.get(_slot(cached), cached["fn"]) != cached["fn"]
+            ),
+        )
+
+
+def _slot(index: Mapping[str, Any]) -> tuple[str, str, str]:
+    return index["subdir"], index["name"], index["build"].partition("_")[0]
+
+
+def own_record(package: Path, sha256: str) -> Record:
+    index = archive.read_index(package) | {"sha256": sha256, "size": package.stat().st_size}
+    return Record("", str(index["subdir"]), package.name, index)
+
+
+@contextmanager
+def workspace(*, apart: bool = False) -> Iterator[Workspace]:
+    """With `apart`, the folder's path has another name, length and depth than any other build's."""
+    root = cache_dir("build")
+    if " " in str(root):
+        raise InputError(
+            f"conda-build cannot work in a path with a space: {root}",
+            "Set CHANNELSMITH_CACHE to another folder.",
+        )
+    for number in itertools.count():
+        lock = FileLock(root / f"{number}.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            continue
+        folder = root / str(number) / "job"
+        try:
+            shutil.rmtree(folder, ignore_errors=True)
+            work = folder / "built-again" if apart else folder
+            work.mkdir(parents=True)
+            yield Workspace(folder.with_name("packages"), work, folder / "locked")
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            lock.release()
+        return

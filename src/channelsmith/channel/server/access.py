@@ -1,0 +1,97 @@
+"""The gate in front of every route: it finds the token, checks it, and logs the request without it."""
+
+import base64
+import re
+
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from channelsmith.channel.tokens import Token, TokenChecker
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.progress import log
+from channelsmith.util.redact import redact
+
+HEALTH_PATH = "/health"
+
+_TOKEN_PREFIX = re.compile(r"/t/([^/]*)(.*)", re.DOTALL)
+# The page's own address may hold a token, which a Referer header would pass on.
+_EVERY_RESPONSE = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
+
+
+def refusal(status: int, message: str) -> PlainTextResponse:
+    """A line of cause, and maybe one of advice. Not JSON: conda 26.5 prints a traceback for a JSON error."""
+    headers = {"cache-control": "no-store"}
+    if status == 401:
+        headers["www-authenticate"] = 'Basic realm="channelsmith", charset="UTF-8"'
+    if status == 413:
+        headers["connection"] = "close"
+    return PlainTextResponse(f"{redact(message).strip()}\n".encode(errors="replace"), status, headers)
+
+
+class Gate:
+    """Routes behind it see the path without its token, and the accepted `Token` in scope["token"]."""
+
+    def __init__(self, app: ASGIApp, tokens: TokenChecker, *, log_requests: bool) -> None:
+        self._log_requests = log_requests
+        self._app = app
+        self._tokens = tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        in_path = _TOKEN_PREFIX.fullmatch(scope["path"])
+        path = in_path[2] or "/" if in_path else scope["path"]
+        scope = {**scope, "path": path, "raw_path": None}
+
+        async def send_logged(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_EVERY_RESPONSE]
+                if self._log_requests:
+                    _log_request(scope, message["status"])
+            await send(message)
+
+        app = self._app
+        if path != HEALTH_PATH:
+            secrets = [in_path[1]] if in_path else _header_secrets(Headers(scope=scope))
+            app = self._admit(scope, secrets)
+        await app(scope, receive, send_logged)
+
+    def _admit(self, scope: Scope, secrets: list[str]) -> ASGIApp:
+        try:
+            token = next(filter(None, map(self._tokens.active, secrets)), None)
+        except (ChannelsmithError, OSError) as error:
+            log.warning("every request is refused, since the tokens cannot be read: %s", error)
+            return refusal(503, "the server cannot read its tokens")
+        if token is None:
+            problem = "the token is wrong, expired or revoked" if secrets else "this channel needs a token"
+            return refusal(401, f"{problem}\nThe channel's keeper makes one with 'channelsmith token add'.")
+        scope["token"] = token
+        if scope["method"] not in ("GET", "HEAD") and token.scope != "write":
+            return refusal(403, f"the token '{token.name}' may only read\nUse one with --scope write.")
+        return self._app
+
+
+def _header_secrets(headers: Headers) -> list[str]:
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return [value.strip()]
+    if scheme.lower() != "basic":
+        return []
+    try:
+        user, _, password = base64.b64decode(value).decode().partition(":")
+    except ValueError:
+        return [value]
+    return [password, user]
+
+
+def _log_request(scope: Scope, status: int) -> None:
+    token: Token | None = scope.get("token")
+    # Whatever a stranger typed may be a secret in the wrong place, so only known callers' paths are shown.
+    path = redact(scope["path"])[:300] if token or scope["path"] == HEALTH_PATH else "-"
+    log.info(
+        "%s %s %s %s %d",
+        scope["client"][0] if scope.get("client") else "-",
+        token.name if token else "-",
+        scope["method"],
+        path.encode("unicode_escape").decode(),
+        status,
+    )

@@ -1,0 +1,27 @@
+"""A server for the length of a block, for smoke tests and other code that needs one."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from channelsmith.channel.server.listener import Listener, ServerSettings
+from channelsmith.util.errors import ChannelsmithError
+
+
+@contextmanager
+def serving(channel: Path, port: int = 0) -> Iterator[str]:
+    """Yields http://127.0.0.1:PORT of a server that runs in a thread and logs no requests."""
+    with Listener(channel, ServerSettings(port=port, log_requests=False)) as listener:
+        thread = threading.Thread(target=listener.run, name="channelsmith-server", daemon=True)
+        thread.start()
+        try:
+            while not listener.has_started:
+                if not thread.is_alive():
+                    raise ChannelsmithError(f"the server for {channel} stopped as it started")
+                time.sleep(0.005)
+            yield listener.base_url
+        finally:
+            listener.stop()
+            thread.join()

@@ -1,0 +1,143 @@
+"""A source folder: its files by kind, and which of them the build is sure to compile."""
+
+import os
+import re
+from collections import defaultdict
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from channelsmith.diagnose.check.preprocessor import NativeFile, Reach
+from channelsmith.diagnose.check.scripts import Word, words_of_cmake, words_of_python
+from channelsmith.util.errors import InputError
+
+MAX_FILES = 200_000
+MAX_FILE_BYTES = 4 * 2**20
+MAX_TOTAL_BYTES = 2**30
+
+_UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu")
+NATIVE_SUFFIXES = (*_UNITS, ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
+_ASIDE = re.compile(
+    r"(?:^|/)(?:tests?|examples?|samples?|demos?|docs?|benchmarks?|tools|build|legacy|old|deprecated"
+    r"|third[_-]?party|3rdparty|extern(?:al)?|vendor|deps)/",
+    re.I,
+)
+_FOR_CUDA = re.compile(r"\.cuh?$|\.cu\.|(?<![a-z])(?:cuda|gpu)(?![a-z])", re.I)
+
+
+class SourceTree:
+    """Files are keyed by their path inside the folder. Without CUDA, CUDA files are left out."""
+
+    def __init__(self, folder: Path, *, with_cuda: bool) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder", "Unpack the source first.")
+        self.native: dict[str, NativeFile] = {}
+        self.python: dict[str, str] = {}
+        self.build: dict[str, str] = {}
+        self._with_cuda = with_cuda
+        total = 0
+        for path in files_in(folder):
+            name = path.relative_to(folder).as_posix()
+            is_build = path.name in ("setup.py", "CMakeLists.txt") or path.suffix == ".cmake"
+            is_native = path.suffix in NATIVE_SUFFIXES and (with_cuda or not _FOR_CUDA.search(name))
+            if not (is_build or is_native or path.suffix == ".py"):
+                continue
+            if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+                continue
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            if (total := total + len(text)) > MAX_TOTAL_BYTES:
+                raise InputError(
+                    f"{folder} holds more than the limit of {MAX_TOTAL_BYTES // 2**20} MiB of code"
+                )
+            if is_native:
+                self.native[name] = NativeFile(text, with_cuda=with_cuda)
+            if is_build:
+                self.build[name] = text
+            if path.suffix == ".py":
+                self.python[name] = text
+
+    def is_aside(self, name: str) -> bool:
+        """Whether a file lies among tests, examples or bundled projects, which a build may never touch."""
+        return bool(_ASIDE.search(name))
+
+    @cached_property
+    def build_words(self) -> list[tuple[str, Word]]:
+        """The strings of the project's own build files, each with its file."""
+        # Beside a setup.py that never calls it, CMake serves some other build, such as a C++ library's.
+        uses_cmake = "setup.py" not in self.build or bool(
+            re.search("cmake|skbuild", self.build["setup.py"], re.I)
+        )
+        return [
+            (name, word)
+            for name, text in self.build.items()
+            if not self.is_aside(name) and (uses_cmake or name.endswith(".py"))
+            for word in (
+                words_of_python(text, with_cuda=self._with_cuda)
+                if name.endswith(".py")
+                else words_of_cmake(text)
+            )
+            if word.reach is not Reach.NEVER
+        ]
+
+    @cached_property
+    def compiled(self) -> set[str]:
+        """The units that the build names or globs, and the headers that those always include."""
+        by_file_name = defaultdict(list)
+        for name in self.native:
+            by_file_name[PurePosixPath(name).name].append(name)
+        sure = {word.text for _, word in self.build_words if word.reach is Reach.SURELY}
+        pending = [
+            name
+            for names in by_file_name.values()
+            for name in names
+            if self._is_built(name, sure, is_unique=len(names) == 1)
+        ]
+        found = set(pending)
+        while pending:
+            includer = pending.pop()
+            for included, reach in self.native[includer].includes():
+                beside = os.path.normpath(PurePosixPath(includer).parent / included)
+                matches = (
+                    [beside]
+                    if beside in self.native
+                    else [
+                        name
+                        for name in by_file_name[PurePosixPath(included).name]
+                        if f"/{name}".endswith(f"/{included}")
+                    ]
+                )
+                if reach is Reach.SURELY and len(matches) == 1 and matches[0] not in found:
+                    found.add(matches[0])
+                    pending.append(matches[0])
+        return found
+
+    def _is_built(self, name: str, sure: set[str], is_unique: bool) -> bool:
+        path = PurePosixPath(name)
+        if path.suffix not in _UNITS or self.is_aside(name):
+            return False
+        if not self.build:
+            return True
+        # The parts of os.path.join("csrc", "*.cu") arrive one by one.
+        folder_is_named = "/" not in name or any(word.rstrip("/").endswith(path.parent.name) for word in sure)
+        for word in (word for word in sure if word.endswith(path.suffix)):
+            pattern = re.sub(r"^(?:\$\{\w+\}|\.)?/", "", word)
+            if "**/" in pattern:
+                matches = fnmatchcase(name, pattern.replace("**/", "*"))
+            elif "/" in pattern:
+                matches = path.match(pattern)
+            else:
+                is_anywhere = "**" in sure or (is_unique and "*" not in pattern)
+                matches = fnmatchcase(path.name, pattern) and (folder_is_named or is_anywhere)
+            if matches:
+                return True
+        return False
+
+
+def files_in(folder: Path) -> list[Path]:
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "site-packages"]
+        files += (Path(parent, name) for name in names)
+        if len(files) > MAX_FILES:
+            raise InputError(f"{folder} holds more than the limit of {MAX_FILES} files")
+    return sorted(files)

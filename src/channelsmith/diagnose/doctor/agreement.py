@@ -1,0 +1,97 @@
+"""Whether the toolkit, the compilers, PyTorch, the driver and the GPUs agree."""
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from channelsmith.diagnose.check import Combination, check_combination
+from channelsmith.diagnose.check.versions import Version, numbers, show
+from channelsmith.diagnose.doctor.interpreter import Pytorch
+from channelsmith.diagnose.doctor.machine import Driver, Gpu, Program, cuda_home, newest_gcc_of, nvcc_at
+from channelsmith.diagnose.doctor.rules import found
+from channelsmith.package.audit.gpu_code import Image, architecture_list
+from channelsmith.util.findings import Finding
+
+
+def toolchain_findings(
+    nvcc: Program | None, gcc: Program | None, gxx: Program | None, pytorch: Pytorch | None, driver: Driver
+) -> Iterator[Finding]:
+    on_path = nvcc_at(shutil.which("nvcc")) if cuda_home() else None
+    if cuda_home() and not nvcc:
+        yield found("cuda-home-without-nvcc", home=cuda_home())
+    elif nvcc and on_path and on_path.version != nvcc.version:
+        yield found(
+            "two-toolkits", home=cuda_home(), used=nvcc.version, path=on_path.path, other=on_path.version
+        )
+    if nvcc and not gxx:
+        yield found("nvcc-without-compiler", path=nvcc.path)
+
+    release = re.match(r"\d+\.\d+(?:\.\d+)?", pytorch.version) if pytorch else None
+    # PyTorch is here and runs, so what its makers did or did not build no longer matters.
+    installed = Combination(pytorch=numbers(release[0]) if release else None, pytorch_builder="other")
+    yield from check_combination(replace(installed, gcc=_version(gxx)))
+    if not nvcc or not nvcc.version:
+        return
+    toolkit = Combination.parse(cuda=nvcc.version, gcc=(gcc or gxx or Program(nvcc.path, None)).version)
+    architectures = tuple(sorted({gpu.architecture for gpu in driver.gpus if gpu.architecture}))
+    yield from _by_toolkits_own_limit(replace(toolkit, architectures=architectures), newest_gcc_of(nvcc))
+    if pytorch and pytorch.cuda:
+        both = replace(installed, cuda=toolkit.cuda, pytorch_cuda=numbers(pytorch.cuda)[:2])
+        yield from check_combination(both)
+
+
+def _version(program: Program | None) -> Version | None:
+    return numbers(program.version) if program and program.version else None
+
+
+def _by_toolkits_own_limit(given: Combination, newest_gcc: int | None) -> list[Finding]:
+    findings = check_combination(given)
+    if newest_gcc is None or given.gcc is None:
+        return findings
+    others = [finding for finding in findings if finding.id != "gcc-too-new-for-cuda"]
+    if given.gcc[0] <= newest_gcc:
+        return others
+    if others != findings:
+        return findings
+    return [found("toolkit-refuses-gcc", gcc=show(given.gcc), newest=newest_gcc), *others]
+
+
+def driver_findings(driver: Driver, pytorch: Pytorch | None) -> Iterator[Finding]:
+    if driver.error:
+        yield found("driver-not-working", error=driver.error)
+    if not pytorch or not driver.gpus:
+        return
+    if not pytorch.cuda:
+        yield found("gpu-unused-by-pytorch", gpu=driver.gpus[0].name, pytorch=pytorch.version)
+        return
+    # Any driver of the same major version will do, and a forward-compatibility package lifts even that.
+    if not pytorch.sees_gpu:
+        if driver.newest_cuda and numbers(driver.newest_cuda)[0] < numbers(pytorch.cuda)[0]:
+            yield found(
+                "driver-older-than-pytorch",
+                driver=driver.version,
+                newest=driver.newest_cuda,
+                cuda=pytorch.cuda,
+            )
+        else:
+            yield found("gpu-hidden-from-pytorch", gpu=driver.gpus[0].name)
+    matches = (re.fullmatch(r"(sm|compute)_(\d+)([af]?)", flag) for flag in pytorch.architectures)
+    images = {Image(int(match[2]), match[3], match[1] == "compute") for match in matches if match}
+    yield from gpus_not_served("pytorch-lacks-gpu-code", f"PyTorch {pytorch.version}", images, driver.gpus)
+
+
+def gpus_not_served(rule: str, name: str, images: set[Image], gpus: Iterable[Gpu]) -> Iterator[Finding]:
+    for gpu in dict.fromkeys(gpus):
+        if images and gpu.architecture and not any(runs_on(image, gpu.architecture) for image in images):
+            held = ", ".join(architecture_list(images))
+            yield found(rule, name=name, held=held, gpu=gpu.name, architecture=show(gpu.architecture))
+
+
+def runs_on(image: Image, architecture: Version) -> bool:
+    """Machine code runs on later minor versions, PTX on anything later, and 9.0a only on 9.0."""
+    built_for = divmod(image.sm, 10)
+    if image.suffix == "a":
+        return built_for == architecture
+    crosses_majors = image.is_ptx and not image.suffix
+    return built_for <= architecture and (crosses_majors or built_for[0] == architecture[0])

@@ -1,0 +1,167 @@
+"""From the lines of a log to at most three findings, the first cause first."""
+
+import io
+import re
+from collections import deque
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from channelsmith.diagnose.explain.facts import Values, facts_in, versions_shown, with_consequences
+from channelsmith.diagnose.explain.matcher import Line, match_line, without_prefix
+from channelsmith.diagnose.explain.reader import MAX_LOG_BYTES, blocks_of, too_large
+from channelsmith.diagnose.explain.rules import LogRule, grammar
+from channelsmith.diagnose.explain.scanner import Block, suspicious_lines, with_context
+from channelsmith.util.errors import InputError
+from channelsmith.util.findings import Finding
+from channelsmith.util.progress import log
+from channelsmith.util.redact import redact
+
+MAX_FINDINGS = 3
+# Rules are tried on this much text of distinct error-like lines, and then only on the log's end.
+MAX_JUDGED_BYTES = 2**20
+_END_LINES = 500
+_MAX_REMEMBERED = 200_000
+_FACT_BYTES = 2**18
+_QUOTE_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Explanation:
+    findings: list[Finding]
+    first_error: str | None
+
+
+def explain_log(path: Path) -> Explanation:
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with stream:
+        if path.stat().st_size > MAX_LOG_BYTES:
+            raise too_large(str(path))
+        return explain_stream(stream, str(path))
+
+
+def explain_text(text: str) -> Explanation:
+    return explain_stream(io.BytesIO(text.encode(errors="replace")), "the text")
+
+
+def explain_stream(stream: IO[bytes], origin: str) -> Explanation:
+    reading = _Reading()
+    unread: deque[Block] = deque(maxlen=2)
+    last = b""
+    for block in with_context(blocks_of(stream, origin)):
+        if not last:
+            reading.background = facts_in([block.data[:_FACT_BYTES].decode(errors="replace")])
+        last = (last + block.data[-_FACT_BYTES:])[-_FACT_BYTES:]
+        if reading.judged_bytes > MAX_JUDGED_BYTES or not reading.judge_within_budget(block):
+            unread.append(block)
+    if unread:
+        log.warning(
+            "%s has very many distinct errors or lookalikes; only the first and the last were judged", origin
+        )
+        remaining = [(part, index) for part in unread for index in suspicious_lines(part)]
+        for part, index in remaining[-_END_LINES:]:
+            reading.judge(part, index)
+    return reading.conclude(facts_in([last.decode(errors="replace")]))
+
+
+@dataclass
+class _Hit:
+    rule: LogRule
+    values: Values
+    quote: str
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self.background: Values = {}
+        self.judged_bytes = 0
+        self._hits: dict[str, _Hit] = {}
+        self._seen: set[int] = set()
+        self._first_error: str | None = None
+        self._first_summary: str | None = None
+        self._compile_failed = False
+
+    def judge_within_budget(self, block: Block) -> bool:
+        for index in suspicious_lines(block):
+            if self.judged_bytes > MAX_JUDGED_BYTES:
+                return False
+            self.judge(block, index)
+        return True
+
+    def judge(self, block: Block, index: int) -> None:
+        wording = hash(block.lines[index].translate(None, b"0123456789"))
+        if wording in self._seen:
+            return
+        if len(self._seen) < _MAX_REMEMBERED:
+            self._seen.add(wording)
+        line = Line(block, index, self.background)
+        if line.is_noise:
+            # Cheap, yet not free: a log of nothing else must end in time too.
+            self.judged_bytes += 2
+            return
+        self.judged_bytes += len(line.text) + 100
+        if matched := match_line(line):
+            self.judged_bytes += 2000
+            self._record(*matched, line)
+        if not line.is_warning and grammar().error.search(line.text):
+            self._compile_failed |= bool(grammar().compile_error.search(line.text))
+            if grammar().summary.search(line.text):
+                self._first_summary = self._first_summary or _excerpt(line)
+            else:
+                self._first_error = self._first_error or _excerpt(line)
+
+    def _record(self, rule: LogRule, values: Values, line: Line) -> None:
+        if rule.fallback and self._compile_failed:
+            return
+        quote = f"Line {line.block.number(line.index)}: {_shortened(line.text)}"
+        first = self._hits.setdefault(rule.id, _Hit(rule, values, quote))
+        # Five missing headers are one finding, whose fix names all five.
+        for key in rule.lookup.keys() & values.keys() & first.values.keys():
+            if values[key] not in first.values[key].split(", "):
+                first.values[key] += f", {values[key]}"
+
+    def conclude(self, facts_at_end: Values) -> Explanation:
+        hits = list(self._hits.values())
+        hits = [hit for hit in hits if not hit.rule.fallback] or hits[:1]
+        if self._compile_failed:
+            hits = [hit for hit in hits if not hit.rule.in_warnings]
+        findings = [_finding(hit, facts_at_end) for hit in hits[:MAX_FINDINGS]]
+        return Explanation(findings, self._first_error or self._first_summary)
+
+
+def _finding(hit: _Hit, facts_at_end: Values) -> Finding:
+    values = {key: _shortened(text) for key, text in with_consequences(facts_at_end | hit.values).items()}
+
+    def filled(template: str) -> str:
+        """Keeps a part in [[double brackets]] only if the log gave all of its values."""
+        return re.sub(
+            r"\[\[(.*?)\]\]",
+            lambda part: part[1] if set(re.findall(r"{(\w+)}", part[1])) <= values.keys() else "",
+            template,
+        )
+
+    rule = hit.rule.model_copy(update={"cause": filled(hit.rule.cause), "fix": filled(hit.rule.fix)})
+    finding = rule.finding(values)
+    shown = versions_shown(values)
+    return replace(
+        finding,
+        cause=f"{finding.cause}\n  {hit.quote}",
+        fix=finding.fix + (f" The log shows {shown}." if shown else ""),
+    )
+
+
+def _excerpt(line: Line) -> str:
+    following = filter(None, map(without_prefix, line.block.around(line.index, 0, 3)))
+    return f"Line {line.block.number(line.index)}: " + "\n".join(map(_shortened, following))
+
+
+def _shortened(text: str) -> str:
+    """Redacted before it is cut, since half a secret would not be recognised."""
+    text = "".join(character if character.isprintable() else " " for character in redact(text))
+    if len(text) <= _QUOTE_CHARACTERS:
+        return text
+    # The middle of a long line is usually a path or a list of template arguments.
+    return f"{text[: _QUOTE_CHARACTERS * 2 // 3]} ... {text[-_QUOTE_CHARACTERS // 3 :]}"

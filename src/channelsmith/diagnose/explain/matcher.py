@@ -1,0 +1,112 @@
+"""Which rule, if any, one line of a log fits."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from channelsmith.diagnose.check.versions import below, numbers
+from channelsmith.diagnose.explain.facts import Values, demangled, facts_in, with_consequences
+from channelsmith.diagnose.explain.rules import LogRule, Sign, grammar, log_rules
+from channelsmith.diagnose.explain.scanner import Block
+
+# Rules are written without quotes, so that straight, curly and mis-decoded ones all read alike.
+_QUOTES = dict.fromkeys(map(ord, "'\"`\u2018\u2019\u201c\u201d\u00e2\u20ac\u02dc\u2122\ufffd\x80\x98\x99\0"))
+
+
+def without_prefix(line: str) -> str:
+    return grammar().prefix.sub("", line, count=1).rstrip()
+
+
+def _plain(line: str) -> str:
+    return " ".join(line.translate(_QUOTES).split())
+
+
+@dataclass
+class Line:
+    block: Block
+    index: int
+    # What the log's start shows, for facts that the lines around this one lack.
+    background: Values
+
+    @cached_property
+    def text(self) -> str:
+        return without_prefix(self.block.text(self.index))
+
+    @cached_property
+    def plain(self) -> str:
+        return _plain(self.text)
+
+    @cached_property
+    def is_noise(self) -> bool:
+        return any(pattern.search(self.text) for pattern in grammar().noise)
+
+    @cached_property
+    def is_warning(self) -> bool:
+        warning, error = grammar().warning.search(self.text), grammar().error.search(self.text)
+        if warning or error:
+            return bool(warning and not (error and error.start() < warning.start()))
+        return bool(grammar().warning_heading.search(self._heading()))
+
+    def _heading(self) -> str:
+        """The nearest earlier line that is indented less."""
+        *earlier, own = self.block.around(self.index, 12, 0)
+        for line in reversed(earlier):
+            text = without_prefix(line)
+            if text and len(line.rstrip()) - len(text) < len(own.rstrip()) - len(self.text):
+                return text
+        return ""
+
+    @cached_property
+    def nearby(self) -> str:
+        return " ".join(_plain(without_prefix(line)) for line in self.block.around(self.index, 12, 12))
+
+    @cached_property
+    def facts(self) -> Values:
+        earlier = reversed(self.block.around(self.index, 60, 0))
+        return self.background | facts_in([*earlier, *self.block.around(self.index, 0, 12)])
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What the line says is missing, by form: a header, a symbol, a module."""
+        found = {}
+        for form, patterns in grammar().forms.items():
+            if match := next(filter(None, (pattern.search(self.plain) for pattern in patterns)), None):
+                found[form] = demangled(match[1])
+        return found
+
+
+def match_line(line: Line) -> tuple[LogRule, Values] | None:
+    for rules in log_rules().values():
+        for rule in rules:
+            if line.is_warning and not rule.in_warnings:
+                continue
+            for sign in rule.signs:
+                if (values := _values_if_seen(sign, rule, line)) is not None:
+                    return rule, values
+    return None
+
+
+def _values_if_seen(sign: Sign, rule: LogRule, line: Line) -> Values | None:
+    name = line.names.get(sign.form)
+    if sign.form == "line":
+        match = sign.pattern.search(line.plain)
+    else:
+        match = sign.pattern.fullmatch(name) if name else None
+    if not match or (sign.near and not sign.near.search(line.nearby)):
+        return None
+    values = line.facts | ({"name": name} if name else {})
+    for found in (*(pattern.search(line.nearby) for pattern in rule.details), match):
+        values |= {key: text for key, text in (found.groupdict() if found else {}).items() if text}
+    for key, choices in rule.lookup.items():
+        subject = values.get("name", "")
+        if fitting := [
+            hit.expand(text) for pattern, text in choices.items() if (hit := pattern.fullmatch(subject))
+        ]:
+            values[key] = fitting[0]
+    values = with_consequences(values)
+    if sign.needs and sign.needs not in values:
+        return None
+    shown = re.match(r"\d+\.\d+", values.get("cuda", ""))
+    if sign.from_cuda and shown and below(numbers(shown[0]), sign.from_cuda):
+        return None
+    return values

@@ -1,0 +1,79 @@
+"""The few lines of a log that may report a failure, found without looking at each line in Python."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from channelsmith.diagnose.explain.rules import grammar
+
+MAX_LINE_BYTES = 3000
+_CONTEXT_LINES = 60
+_END_BYTES = 2**17
+# Lower case, and without digits: lines that differ only in a counter or a timestamp count as one.
+_LOWER = bytes(range(256)).lower()
+_DIGITS = b"0123456789"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Lines of a log, with a few of their neighbours' on either side."""
+
+    lines: list[bytes]
+    first_number: int
+    start: int
+    data: bytes
+
+    def text(self, index: int) -> str:
+        line = self.lines[index]
+        if len(line) > MAX_LINE_BYTES:
+            lowered = line.lower().replace(b"-werror", b"-------")
+            places = [
+                place for word in grammar().failure_words if (place := lowered.find(word.encode())) >= 0
+            ]
+            begin = max(min(places, default=0) - MAX_LINE_BYTES // 3, 0)
+            line = line[begin : begin + MAX_LINE_BYTES]
+        try:
+            return line.decode()
+        except UnicodeDecodeError:
+            return line.decode("cp1252", "replace")
+
+    def around(self, index: int, before: int, after: int) -> list[str]:
+        return [
+            self.text(at) for at in range(max(index - before, 0), min(index + after + 1, len(self.lines)))
+        ]
+
+    def number(self, index: int) -> int:
+        return self.first_number + index - self.start
+
+
+def with_context(pieces: Iterator[bytes]) -> Iterator[Block]:
+    before: list[bytes] = []
+    number = 1
+    current = next(pieces, None)
+    if current is None:
+        return
+    for following in chain(pieces, [b""]):
+        own = current.removesuffix(b"\n").split(b"\n")
+        after = following[:_END_BYTES].split(b"\n", _CONTEXT_LINES)[:_CONTEXT_LINES]
+        yield Block(before + own + after, number, len(before), current)
+        before = (
+            (before + own[-_CONTEXT_LINES:])[-_CONTEXT_LINES:] if len(own) > 1 else [own[0][-_END_BYTES:]]
+        )
+        number += current.count(b"\n")
+        current = following
+
+
+def suspicious_lines(block: Block) -> list[int]:
+    """Indexes of the lines that hold a failure word, each wording once."""
+    keys = block.data.translate(_LOWER, _DIGITS).replace(b"-werror", b"").split(b"\n")
+    first_place = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    # A compiler's warnings are most of many logs, so they go before any slower test.
+    wordings = [key for key in first_place if key.find(b": warning") < 0 or key.find(b"error: ") >= 0]
+    distinct = b"\n".join([b"", *wordings, b""])
+    found = set()
+    for word in map(str.encode, grammar().failure_words):
+        end = 0
+        while (place := distinct.find(word, end)) >= 0:
+            start, end = distinct.rfind(b"\n", 0, place) + 1, distinct.find(b"\n", place)
+            found.add(first_place[distinct[start:end]])
+    return [block.start + place for place in sorted(found)]

@@ -1,5 +1,0 @@
-"""What is wrong in the active environment and on this machine."""
-
-from channelsmith.doctor.examination import Examination, examine
-
-__all__ = ["Examination", "examine"]

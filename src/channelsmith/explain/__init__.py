@@ -1,5 +1,0 @@
-"""The first real cause in a log of a build, an import or a run."""
-
-from channelsmith.explain.diagnosis import Explanation, explain_log, explain_stream, explain_text
-
-__all__ = ["Explanation", "explain_log", "explain_stream", "explain_text"]

@@ -1,0 +1,57 @@
+"""The GPU code that is really inside, against what is promised."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from channelsmith.package.audit.binaries import Binary
+from channelsmith.package.audit.catalogue import Problem
+from channelsmith.package.audit.checks.cxx_abi import depends_on_torch
+from channelsmith.package.audit.claims import Claims
+from channelsmith.package.audit.contents import Contents
+from channelsmith.package.audit.gpu_code import Image, images_named
+from channelsmith.package.audit.policy import policy
+from channelsmith.package.audit.specs import matches_any
+
+
+def check_gpu_code(contents: Contents, native: Sequence[Binary], claims: Claims) -> Iterator[Problem]:
+    with_kernels = [binary for binary in contents.binaries if binary.gpu_images]
+    promised = images_named(claims.gpu_architectures)
+    if with_kernels and promised:
+        yield from _compare(with_kernels, promised)
+    elif not with_kernels and (claims.cuda or promised):
+        built_for = f"CUDA {claims.cuda}" if claims.cuda else ", ".join(claims.gpu_architectures)
+        yield Problem("cuda-without-kernels", f"it was built for {built_for}")
+    elif not with_kernels and native and contents.recorded_claims is None:
+        yield from _judge_by_build_string(contents, native)
+
+
+def _compare(with_kernels: Sequence[Binary], promised: set[Image]) -> Iterator[Problem]:
+    # Each module must be complete by itself. Loose cubins and fatbins are chosen among at run time.
+    groups: dict[str, set[Image]] = {}
+    for binary in with_kernels:
+        name = "the set of cubins and fatbins" if binary.kind in ("cubin", "fatbin") else binary.path
+        groups.setdefault(name, set()).update(binary.gpu_images)
+    for name, images in groups.items():
+        if missing := promised - images:
+            yield Problem(
+                "gpu-architecture-missing", f"{name} lacks {_names(missing)} (it has {_names(images)})"
+            )
+        if extra := images - promised:
+            yield Problem("gpu-architecture-extra", f"{name} has {_names(extra)}")
+
+
+def _names(images: Iterable[Image]) -> str:
+    return ", ".join(map(str, sorted(images)))
+
+
+def _judge_by_build_string(contents: Contents, native: Sequence[Binary]) -> Iterator[Problem]:
+    build = contents.index["build"]
+    if not policy().cuda.build_string.search(build):
+        return
+    links_cuda = any(
+        matches_any(name, policy().cuda.libraries) for binary in native for name in binary.needed
+    )
+    is_torch = matches_any(contents.index["name"], policy().torch.packages)
+    if depends_on_torch(contents) and not links_cuda and not is_torch:
+        yield Problem("cuda-without-kernels", f"its build string is {build}, and it links to no CUDA library")
+    else:
+        yield Problem("cuda-name-without-kernels", build)

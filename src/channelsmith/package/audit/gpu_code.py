@@ -1,0 +1,128 @@
+"""Reading which GPU code a fatbin or a cubin holds.
+
+NVIDIA does not publish these layouts. The tests compare this reader with cuobjdump.
+"""
+
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+import cramjam
+import zstandard
+
+from channelsmith.package.audit.signatures import FATBIN_MAGIC
+
+_FATBIN = struct.Struct("<8sQ")
+# kind, header size, padded size, compressed size, architecture, flags, plain size
+_ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
+_PTX = 1
+_CUBINS = (2, 16)
+_LZ4, _ZSTD = 0x2000, 0x8000
+_SUFFIX_FLAGS = {0x100000: "a", 0x200000: "f"}
+# An image without code is a few KiB of headers, so only small ones are opened.
+_LARGEST_EMPTY_IMAGE = 2**16
+_PTX_CODE = re.compile(rb"\.(?:entry|func)\b")
+_ARCHITECTURE = re.compile(r"(\d{1,2})\.(\d)([af]?)(\+PTX)?")
+
+
+class Image(NamedTuple):
+    """Code for one GPU architecture: `sm` 90 with `suffix` "a" is 9.0a."""
+
+    sm: int
+    suffix: str = ""
+    is_ptx: bool = False
+
+    @property
+    def version(self) -> str:
+        return f"{self.sm // 10}.{self.sm % 10}{self.suffix}"
+
+    def __str__(self) -> str:
+        return f"{self.version} PTX" if self.is_ptx else self.version
+
+
+def images_named(architectures: Iterable[str]) -> set[Image]:
+    """What entries of TORCH_CUDA_ARCH_LIST ask of nvcc."""
+    images = set()
+    for architecture in architectures:
+        if not (match := _ARCHITECTURE.fullmatch(architecture)):
+            raise ValueError(f"{architecture!r} is not a GPU architecture such as 8.0 or 9.0+PTX")
+        sm = int(match[1] + match[2])
+        images |= {Image(sm, match[3]), Image(sm, match[3], is_ptx=bool(match[4]))}
+    return images
+
+
+def architecture_list(images: set[Image]) -> list[str]:
+    """The reverse of `images_named`. TORCH_CUDA_ARCH_LIST has no word for PTX alone, so that is `9.0 PTX`."""
+    names = {}
+    for image in sorted(images):
+        both = image.is_ptx and image.version in names
+        names[image.version] = f"{image.version}+PTX" if both else str(image)
+    return list(names.values())
+
+
+def cubin_image(head: bytes) -> Image:
+    """The architecture in a cubin's ELF header, whose flags moved with version 8 of the CUDA ABI."""
+    is_32_bit = head[4] == 1
+    (flags,) = struct.unpack_from("<I", head, 36 if is_32_bit else 48)
+    return Image((flags >> 8 if head[8] >= 8 else flags) & 0xFF)
+
+
+def fatbin_images(stream: IO[bytes], start: int, size: int) -> set[Image]:
+    """The images with code in a run of fatbins. nvcc also writes empty ones, which do not count."""
+    images: set[Image] = set()
+    position, end = start, start + size
+    while position + _FATBIN.size <= end:
+        stream.seek(position)
+        magic, length = _FATBIN.unpack(stream.read(_FATBIN.size))
+        if magic != FATBIN_MAGIC:
+            position = _next_fatbin(stream, position + 1, end)
+            continue
+        position += _FATBIN.size
+        if position + length > end:
+            raise ValueError("a fatbin runs past its end")
+        images.update(_images_with_code(stream, position, position + length, images))
+        position += length
+    return images
+
+
+def _next_fatbin(stream: IO[bytes], position: int, end: int) -> int:
+    """Skips the padding that linkers put between fatbins."""
+    while position < end:
+        stream.seek(position)
+        found = stream.read(2**12 + len(FATBIN_MAGIC)).find(FATBIN_MAGIC)
+        if found >= 0:
+            return position + found
+        position += 2**12
+    return end
+
+
+def _images_with_code(stream: IO[bytes], position: int, end: int, known: set[Image]) -> Iterator[Image]:
+    while position + _ENTRY.size <= end:
+        stream.seek(position)
+        kind, header, size, packed_size, sm, flags, plain_size = _ENTRY.unpack(stream.read(_ENTRY.size))
+        start, position = position + header, position + header + size
+        if header < _ENTRY.size or position > end:
+            raise ValueError("a fatbin entry has an impossible size")
+        suffix = "".join(letter for flag, letter in _SUFFIX_FLAGS.items() if flags & flag)
+        image = Image(sm, suffix, is_ptx=kind == _PTX)
+        if kind not in (_PTX, *_CUBINS) or image in known:
+            continue
+        if max(size, plain_size) > _LARGEST_EMPTY_IMAGE:
+            yield image
+            continue
+        stream.seek(start)
+        stored = stream.read(size)
+        data = _decompress(stored[:packed_size], flags, plain_size) if flags & (_LZ4 | _ZSTD) else stored
+        if data is None or (_PTX_CODE.search(data) if image.is_ptx else b".text." in data):
+            yield image
+
+
+def _decompress(data: bytes, flags: int, plain_size: int) -> bytes | None:
+    """None for an image that cannot be opened, as NVIDIA's obfuscated ones. Its header is then believed."""
+    try:
+        if flags & _ZSTD:
+            return zstandard.ZstdDecompressor().stream_reader(data).read(plain_size)
+        return bytes(cramjam.lz4.decompress_block(data, output_len=plain_size))
+    except (zstandard.ZstdError, cramjam.DecompressionError):
+        return None

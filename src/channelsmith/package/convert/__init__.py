@@ -1,0 +1,6 @@
+"""Turning a package without machine code into the same package for another platform."""
+
+from channelsmith.package.convert.package import convert_package
+from channelsmith.package.convert.portability import NotPortableError
+
+__all__ = ["NotPortableError", "convert_package"]

@@ -1,0 +1,169 @@
+"""The files that a worker needs for a job, each known by its sha256."""
+
+import io
+import tarfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from channelsmith.conda.download import cached_path
+from channelsmith.conda.solver import Solver
+from channelsmith.plan.cross.apt import Apt
+from channelsmith.plan.cross.parts import DebianLocks, Part, parts_of
+from channelsmith.plan.cross.toolchain import CrossTools
+from channelsmith.plan.inputs import Planner
+from channelsmith.plan.jobs import Job
+from channelsmith.plan.recipe import SHARED_FOLDER
+from channelsmith.plan.sources.tree import tree_files
+from channelsmith.project import CONFIG_FILE, Project, variants
+from channelsmith.util.files import sha256_of
+from channelsmith.util.redact import redact
+from channelsmith.util.yamlio import dump_yaml
+
+
+@dataclass(frozen=True)
+class Blob:
+    path: Path
+    sha256: str
+    # A registry's file, which the worker keeps among its own downloads.
+    is_download: bool = False
+
+    @classmethod
+    def of(cls, path: Path) -> "Blob":
+        return cls(path, sha256_of(path))
+
+    @property
+    def label(self) -> tuple[str, str]:
+        """How the agent knows it."""
+        return self.sha256, self.path.name if self.is_download else ""
+
+
+def without_credentials(channel: str) -> str:
+    if "://" not in channel:
+        return channel
+    parts = urlsplit(channel)
+    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    return redact(bare).replace("/t/<token>", "")
+
+
+def settings_for_workers(project: Project) -> bytes:
+    """channel.yaml, cut down to what a build or a test reads."""
+    config = project.config.model_dump(mode="json", include={"format", "name", "stacks", "support"})
+    for stack in config["stacks"].values():
+        stack["extra_channels"] = [without_credentials(channel) for channel in stack["extra_channels"]]
+    return dump_yaml(config).encode()
+
+
+def _write_tar(target: Path, members: Mapping[str, Path | bytes], *, follow_links: bool) -> None:
+    """The same files give the same bytes, so that a worker can tell that it has them."""
+    with tarfile.open(target, "w") as tar:
+        for name, content in sorted(members.items()):
+            member = tarfile.TarInfo(name)
+            if isinstance(content, bytes):
+                member.size = len(content)
+                tar.addfile(member, io.BytesIO(content))
+            elif content.is_symlink() and not follow_links:
+                member.type, member.linkname = tarfile.SYMTYPE, str(content.readlink())
+                tar.addfile(member)
+            elif content.is_file():
+                status = content.stat()
+                member.size, member.mode = status.st_size, status.st_mode & 0o777
+                with content.open("rb") as stream:
+                    tar.addfile(member, stream)
+
+
+def _folders_in(parent: Path) -> list[Path]:
+    return [path for path in parent.glob("*") if path.is_dir() and not path.name.startswith(".")]
+
+
+class Packer:
+    def __init__(self, planner: Planner, scratch: Path, *, offline: bool) -> None:
+        self._planner = planner
+        self._project = planner.project
+        self._scratch = scratch
+        self._offline = offline
+        self._solver = Solver(offline=offline)
+        self._apt = Apt()
+        self._packed: dict[Path, Blob] = {}
+        self._packing = threading.Lock()
+        # Or jobs that start together would each download the PyTorch that they share.
+        self._fetching = threading.Lock()
+
+    def project(self) -> Blob:
+        """The recipes and settings. Nothing of channel/dist, where tokens are kept."""
+        root, recipes = self._project.root, self._project.recipes
+        folders = [path for path in _folders_in(recipes) if path.name != SHARED_FOLDER]
+        folders += _folders_in(recipes / SHARED_FOLDER)
+
+        def members() -> Iterator[tuple[str, Path | bytes]]:
+            yield str(CONFIG_FILE), settings_for_workers(self._project)
+            for path in (root / variants.FILE_NAME, *(p for folder in folders for p in tree_files(folder))):
+                yield str(path.relative_to(root)), path
+
+        return self._pack(root / CONFIG_FILE, "recipes", members(), follow_links=True)
+
+    def _pack(
+        self, origin: Path, title: str, members: Iterable[tuple[str, Path | bytes]], *, follow_links: bool
+    ) -> Blob:
+        with self._packing:
+            if origin not in self._packed:
+                target = self._scratch / str(len(self._packed)) / f"{title}.tar"
+                target.parent.mkdir(exist_ok=True)
+                _write_tar(target, dict(members), follow_links=follow_links)
+                self._packed[origin] = Blob.of(target)
+            return self._packed[origin]
+
+    def locks(self, job: Job) -> dict[str, Blob]:
+        """By their place in the project."""
+        path = self._planner.locks.path(job)
+        own = {self._place(path): Blob.of(path)} if path.exists() else {}
+        return own | (self.debian_locks(job) if parts_of(job) else {})
+
+    def debian_locks(self, job: Job) -> dict[str, Blob]:
+        paths = (self._project.locks / job.stack / "debian").glob("*.json")
+        return {self._place(path): Blob.of(path) for path in paths}
+
+    def _place(self, path: Path) -> str:
+        return str(path.relative_to(self._project.root))
+
+    def packages(self, jobs: Iterable[Job]) -> tuple[dict[str, Blob], dict[str, Any]]:
+        """Our own packages by their place in the project, and their entries in the ledger by slot."""
+        ledger = self._planner.ledger
+        builds = {job.slot: build for job in jobs if (build := ledger.latest(job))}
+        parcels = [Blob(ledger.package(build), build.sha256) for build in builds.values()]
+        entries = {slot: build.model_dump() for slot, build in builds.items()}
+        return {self._place(parcel.path): parcel for parcel in parcels}, entries
+
+    def sources(self, job: Job) -> list[tuple[Blob, dict[str, Any]]]:
+        packed = []
+        with self._fetching:
+            obtained = self._planner.sources.obtain(job.recipe)
+        for source, path in obtained:
+            if path.is_dir():
+                files = ((str(file.relative_to(path)), file) for file in tree_files(path))
+                parcel = self._pack(path, path.name, files, follow_links=False)
+            elif source.urls and path == cached_path(source.sha256, source.file):
+                parcel = Blob(path, source.sha256, is_download=True)
+            else:
+                parcel = Blob.of(path)
+            packed.append((parcel, {"sha256": parcel.sha256, "name": path.name, "is_folder": path.is_dir()}))
+        return packed
+
+    def locked_downloads(self, job: Job) -> list[Blob]:
+        """Fetched here, so that no worker needs this machine's channels or their credentials."""
+        lock = self._planner.locks.load_if_current(job)
+        records = lock.records if lock else []
+        with self._fetching:
+            paths = self._solver.fetch(records)
+        return [Blob(path, r.sha256, is_download=True) for r, path in zip(records, paths, strict=True)]
+
+    def debian_downloads(self, job: Job, parts: Sequence[Part]) -> list[Blob]:
+        locks = DebianLocks(self._project, job.stack)
+        with self._fetching:
+            CrossTools(self._project, offline=self._offline).lock(job, parts)
+            packages = [package for part in parts for package in locks.load_if_current(part) or ()]
+            paths = self._apt.fetch(packages, offline=self._offline)
+        return [Blob(path, p.sha256, is_download=True) for p, path in zip(packages, paths, strict=True)]

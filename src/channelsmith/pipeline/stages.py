@@ -1,0 +1,182 @@
+"""The way of built packages to users: audit, staging, smoke tests, promotion."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from typing import Any
+
+from channelsmith.channel.index import published_records
+from channelsmith.channel.promote import promote
+from channelsmith.channel.publish import publish
+from channelsmith.conda.platforms import host_platform
+from channelsmith.package.audit import Claims, audit_package
+from channelsmith.package.audit.proof import proof_of
+from channelsmith.package.evidence import Level, meets
+from channelsmith.plan.inputs import Planner, claims_of
+from channelsmith.plan.jobs import Job, with_prerequisites
+from channelsmith.plan.ledger import Build
+from channelsmith.project.policy import Policy
+from channelsmith.smoke.acceptance import accept, user_command
+from channelsmith.smoke.client import ServedChannel
+from channelsmith.smoke.installed import STAGING
+from channelsmith.smoke.payload.session import is_failure, summary
+from channelsmith.smoke.record import level_of, record_result
+from channelsmith.smoke.tester import LocalTester, Tester
+from channelsmith.smoke.under_test import PackageUnderTest, packages_under_test
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.findings import stop_on_errors
+from channelsmith.util.process import children_stopped
+from channelsmith.util.progress import about, log, step
+
+MOST_TESTS_AT_ONCE = 64
+
+
+@dataclass
+class Delivery:
+    promoted: list[Job] = field(default_factory=list)
+    # Jobs that stay in staging, with the evidence that they or something they need still lack.
+    waiting: dict[Job, Level] = field(default_factory=dict)
+
+
+def require_passes(results: Iterable[dict[str, Any]]) -> None:
+    outcomes = []
+    for result in results:
+        log.info("%s", "\n".join(summary(result)))
+        outcomes += result["packages"]
+    if failed := [outcome["file"] for outcome in outcomes if is_failure(outcome)]:
+        raise ChannelsmithError(f"the smoke test did not pass for {', '.join(failed)}")
+
+
+class Pipeline:
+    """Takes the latest package of each of `jobs`, and of all that they need, to users."""
+
+    def __init__(self, planner: Planner, jobs: Sequence[Job]) -> None:
+        self._planner = planner
+        self._project = planner.project
+        self._builds: dict[Job, Build] = {
+            job: build for job in with_prerequisites(jobs) if (build := planner.ledger.latest(job))
+        }
+        self.subjects = packages_under_test([job for job in jobs if not job.converted_from], planner.ledger)
+
+    def stage(self) -> None:
+        """Audit what has not been, then publish all of it to staging."""
+        for job, build in self._builds.items():
+            if not self._passed(build.sha256, "audited"):
+                with step(f"Auditing {build.subdir}/{build.file}"):
+                    self._audit(job, build)
+        packages = dict.fromkeys(self._planner.ledger.package(build) for build in self._builds.values())
+        with step(f"Publishing {len(packages)} packages to {STAGING}"):
+            publish(list(packages), self._project.channel, STAGING)
+
+    def _passed(self, sha256: str, level: Level, runtime: str | None = None, **details: str) -> bool:
+        """Whether the latest attempt of this kind passed, with these details."""
+        evidence = self._project.evidence.get(sha256)
+        proofs = [
+            p for p in (evidence.proofs if evidence else ()) if (p.level, p.runtime) == (level, runtime)
+        ]
+        return bool(proofs) and proofs[-1].passed and details.items() <= proofs[-1].details.items()
+
+    def _audit(self, job: Job, build: Build) -> None:
+        claimed, ledger = claims_of(job), self._planner.ledger
+        ours = [
+            ledger.package(self._builds[other])
+            for other in job.installed_with("run")
+            if other in self._builds
+        ]
+        claims = Claims(tuple(claimed["gpu_architectures"]), claimed["cuda"], claimed["cxx11_abi"], ours)
+        report = audit_package(ledger.package(build), claims)
+        self._project.evidence.add(build.sha256, build.file, proof_of(report))
+        stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
+
+    def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> Iterator[dict[str, Any]]:
+        """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
+        tester = LocalTester(self._project, channel, device)
+        for subjects in self._groups():
+            if result := self._test(subjects, tester, again):
+                record_result(self._project, result)
+                yield result
+
+    def smoke_side_by_side(self, tester: Tester) -> Iterator[dict[str, Any]]:
+        """For a tester with many machines. One stack's failure does not cost the others their evidence."""
+
+        def test(subjects: list[PackageUnderTest]) -> dict[str, Any] | None:
+            with about(subjects[0].job.stack):
+                return self._test(subjects, tester, again=False)
+
+        errors = []
+        with ThreadPoolExecutor(MOST_TESTS_AT_ONCE) as threads:
+            try:
+                for future in as_completed([threads.submit(test, subjects) for subjects in self._groups()]):
+                    if isinstance(error := future.exception(), ChannelsmithError):
+                        errors.append(error)
+                    elif result := future.result():
+                        record_result(self._project, result)
+                        yield result
+            except BaseException:
+                with children_stopped():
+                    threads.shutdown(cancel_futures=True)
+                raise
+        for error in errors[1:]:
+            log.warning("%s\n%s", error.message, error.advice)
+        if errors:
+            raise errors[0]
+
+    def _groups(self) -> list[list[PackageUnderTest]]:
+        groups: dict[tuple[str, str], list[PackageUnderTest]] = {}
+        for subject in self.subjects:
+            groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
+        return list(groups.values())
+
+    def _test(self, subjects: list[PackageUnderTest], tester: Tester, again: bool) -> dict[str, Any] | None:
+        venue, first = tester.venue(subjects), subjects[0].job
+        level = level_of(venue.device, venue.is_emulated)
+        due = [subject for subject in subjects if again or self._is_due(subject, level)]
+        if not due:
+            return None
+        names = ", ".join(subject.job.name for subject in due)
+        with step(f"Installing and testing {names} [{first.stack}, {first.platform.subdir}]"):
+            return tester.test(due, venue)
+
+    def _is_due(self, subject: PackageUnderTest, level: Level) -> bool:
+        if level != "ran-gpu" and subject.job.recipe.options.smoke_needs_nvcc:
+            return False
+        # A bundle's result does not excuse this run: it says nothing of the dependencies that conda installs.
+        return not self._passed(subject.sha256, level, "installed", smoke_digest=subject.smoke_digest)
+
+    def promote(self) -> Delivery:
+        policy, delivery = Policy(self._project), Delivery()
+        staged = {record.sha256 for record in published_records(self._project.channel, STAGING)}
+        for job, build in self._builds.items():
+            if build.sha256 not in staged:
+                log.warning("%s is yanked, and stays so", build.file)
+                continue
+            required = policy.required_evidence(job.recipe.name, job.stack_tag)
+            lacking = [
+                delivery.waiting[other] for other in job.installed_with("run") if other in delivery.waiting
+            ]
+            if not meets(self._project.evidence.level(build.sha256), required):
+                lacking.append(required)
+            if lacking:
+                delivery.waiting[job] = lacking[-1]
+            else:
+                delivery.promoted.append(job)
+        if paths := {f"{self._builds[job].subdir}/{self._builds[job].file}" for job in delivery.promoted}:
+            with step(f"Promoting {len(paths)} packages"):
+                promote(self._project.channel, sorted(paths), policy)
+        return delivery
+
+    def accept(self, channel: ServedChannel) -> dict[str, Any] | None:
+        """None if the channel does not hold the acceptance packages, or this run did not touch them."""
+        names = set(self._project.config.acceptance)
+        subdirs = (host_platform().subdir, "noarch")
+        records = [record for record in published_records(self._project.channel) if record.subdir in subdirs]
+        ours = {
+            record.name for record in records if record.sha256 in {b.sha256 for b in self._builds.values()}
+        }
+        if not names or not names <= ours:
+            return None
+        with step(f"Running '{' '.join(user_command(self._project))}' in an empty environment"):
+            result = accept(self._project, channel)
+        if result:
+            record_result(self._project, result)
+        return result

@@ -1,0 +1,79 @@
+"""What a job asks of the solver."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from channelsmith.conda.platforms import host_platform
+from channelsmith.plan.jobs import Job, run_requirements
+from channelsmith.plan.render import PIN_LATER
+from channelsmith.project import ANY_STACK, Project
+from channelsmith.project.variants import pin
+
+OLDEST_GLIBC = "2.17"
+
+
+def _solvable(specs: list[str]) -> list[str]:
+    return [spec.partition(f" {PIN_LATER}")[0] for spec in specs]
+
+
+def virtual_packages(job: Job) -> dict[str, str]:
+    """The machine that the stack is meant for, which need not be the one that builds."""
+    pins = {} if job.stack_tag == ANY_STACK else job.recipe.pins
+    cuda = pin(pins, "cuda_compiler_version")
+    return {"__glibc": pin(pins, "c_stdlib_version") or OLDEST_GLIBC} | ({"__cuda": cuda} if cuda else {})
+
+
+def foreseen_index(job: Job) -> dict[str, Any]:
+    """The index record that one of our packages will have, as far as a solver cares."""
+    return {
+        "name": job.recipe.name,
+        "version": job.recipe.version,
+        "build": job.recipe.section("build").get("string") or f"{job.stack_tag}_0",
+        "build_number": 0,
+        "subdir": job.subdir,
+        "depends": _solvable(run_requirements(job)),
+        "constrains": job.recipe.requirements("run_constrained"),
+    }
+
+
+@dataclass(frozen=True)
+class Request:
+    """One environment of a job. `ours` are the project's own packages that it can draw on."""
+
+    platform: str
+    specs: list[str]
+    ours: list[dict[str, Any]]
+    channels: list[str]
+    virtual: dict[str, str]
+
+
+def requests_of(project: Project, job: Job) -> dict[str, Request]:
+    """The `build`, `host` and `test` environments. `test` is the package as a user would install it."""
+    recipe = job.recipe
+    target = host_platform().subdir if recipe.noarch else job.platform.subdir
+
+    def request(platform: str, specs: list[str], *kinds: str) -> Request:
+        ours = [foreseen_index(other) for other in job.installed_with(*kinds)]
+        channels = project.dependency_channels(job.stack_tag)
+        return Request(platform, _solvable(specs), ours, channels, virtual_packages(job))
+
+    python = [f"python {recipe.pins['python']}.*"] if _runs_on_stacks_python(job) else []
+    return {
+        "build": request(job.build_platform.subdir, recipe.requirements("build"), "build"),
+        "host": request(target, recipe.requirements("host"), "host"),
+        "test": request(
+            target, [*run_requirements(job), *recipe.requirements("test"), *python], "run", "test"
+        ),
+    }
+
+
+def engine_environments(job: Job) -> list[str]:
+    """Those that the build itself makes, and that are therefore locked."""
+    return ["build", "host", *(["test"] if job.tested_by_engine else [])]
+
+
+def _runs_on_stacks_python(job: Job) -> bool:
+    """conda-build ties a bare `python` at run time to the one that the package was built with."""
+    return (
+        "python" in job.recipe.requirements("run") and "python" in job.recipe.pins and not job.recipe.noarch
+    )

@@ -1,0 +1,153 @@
+"""Solving the environments of jobs that have no fitting lock."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from channelsmith.conda.record import Record
+from channelsmith.conda.solver import Solver, UnsolvableError, write_index
+from channelsmith.plan.cross.parts import parts_of
+from channelsmith.plan.cross.toolchain import CrossTools
+from channelsmith.plan.jobs import Job
+from channelsmith.plan.lock.request import Request, engine_environments, requests_of
+from channelsmith.plan.lock.store import Lock, LockStore
+from channelsmith.plan.recipe import spec_name
+from channelsmith.project import CONFIG_FILE, Project
+from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.progress import log
+
+SOLVER_LINES = 20
+
+
+@dataclass
+class LockReport:
+    # For each job that was solved, the packages that moved, in words.
+    moved: dict[Job, list[str]] = field(default_factory=dict)
+    # For each stack, what no channel offers.
+    missing: dict[str, dict[str, None]] = field(default_factory=dict)
+    conflicts: list[str] = field(default_factory=list)
+
+    def problems(self, project: Project) -> list[str]:
+        lines = list(self.conflicts)
+        for stack, specs in self.missing.items():
+            config = project.config.stacks[stack]
+            channels = ", ".join(project.dependency_channels(stack))
+            lines += [
+                f"the stack {stack} needs packages that its channels ({channels}) do not serve:",
+                *(f"  {spec}" for spec in specs),
+                f"Name the channels that hold them in stacks.{stack}.extra_channels, in {CONFIG_FILE}.",
+                *filter(None, [config.hint]),
+            ]
+        return lines
+
+    def raise_problems(self, project: Project) -> None:
+        if lines := self.problems(project):
+            raise ChannelsmithError("\n".join(lines))
+
+
+def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: bool = False) -> LockReport:
+    """Lock what has no fitting lock, moving as little as can be; with `update`, everything, to the newest."""
+    store = LockStore(project)
+    report = LockReport()
+    cross = CrossTools(project, offline=solver.offline)
+    # What a stack's other jobs use already: choosing it again saves downloads.
+    in_use: dict[str, list[Record]] = {}
+    for job in {job.slot: job for job in jobs if not job.converted_from}.values():
+        lock = store.load_if_current(job)
+        if lock is None or (update and store.path(job).exists()):
+            log.info("Locking %s", job)
+            before = store.stored(job)[1]
+            kept = Lock({}) if update else before
+            lock = _solve_job(project, job, solver, kept, in_use.get(job.stack, []), report)
+            if lock is None:
+                continue
+            store.write(job, lock)
+            report.moved[job] = _differences(before, lock)
+        in_use.setdefault(job.stack, []).extend(lock.records)
+        cross.lock(job, parts_of(job), update=update)
+    return report
+
+
+def _solve_job(
+    project: Project, job: Job, solver: Solver, kept: Lock, in_use: list[Record], report: LockReport
+) -> Lock | None:
+    solved: dict[str, list[Record]] = {}
+    missing: list[str] = []
+    conflicts: list[str] = []
+    requests = requests_of(project, job)
+    for kind, request in requests.items():
+        earlier = [record for records in solved.values() for record in records]
+        if kind == "test" and job.tested_by_engine:
+            request = replace(request, specs=[*request.specs, *_python_abi(solved.get("host", []))])
+        try:
+            solved[kind] = _solve(request, solver, [*in_use, *earlier, *kept.environments.get(kind, ())])
+        except UnsolvableError as error:
+            if absent := _missing(request, solver):
+                missing += absent
+            else:
+                conflicts.append(f"the {kind} requirements of {job} conflict:\n{_head(error.message)}")
+    needed = engine_environments(job)
+    if all(kind in solved for kind in needed):
+        if missing or conflicts:
+            reason = conflicts[0] if conflicts else f"no channel serves {', '.join(missing)}"
+            log.warning("%s can be built, but will not install from these channels: %s", job, reason)
+        return Lock({kind: solved[kind] for kind in needed})
+    if missing:
+        report.missing.setdefault(job.stack, {}).update(dict.fromkeys(missing))
+    elif job.stack not in report.missing:
+        report.conflicts += conflicts
+    return None
+
+
+def _python_abi(host: Iterable[Record]) -> list[str]:
+    """Python adds this to what a package needs at run time, though no build environment holds it."""
+    specs = [
+        spec for record in host if record.name == "python" for spec in record.index.get("constrains", ())
+    ]
+    return [spec for spec in specs if spec_name(spec) == "python_abi"]
+
+
+def _head(message: str) -> str:
+    lines = message.splitlines()
+    return "\n".join(lines[:SOLVER_LINES] + ["..."] * (len(lines) > SOLVER_LINES))
+
+
+def _solve(request: Request, solver: Solver, preferred: Iterable[Record]) -> list[Record]:
+    if not request.specs:
+        return []
+    own_names = {index["name"] for index in request.ours}
+    by_name = {
+        record.name: record
+        for record in preferred
+        if record.subdir in (request.platform, "noarch")
+        and record.channel in request.channels
+        and record.name not in own_names
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        ours = [Record(folder, i["subdir"], f"{i['name']}-{i['version']}-0.conda", i) for i in request.ours]
+        write_index(Path(folder), [request.platform], ours)
+        channels = [folder, *request.channels]
+        records = solver.solve(request.specs, channels, request.platform, request.virtual, by_name.values())
+    return [record for record in records if record.channel != folder]
+
+
+def _missing(request: Request, solver: Solver) -> list[str]:
+    own_names = {index["name"] for index in request.ours}
+    specs = [*request.specs, *(spec for index in request.ours for spec in index["depends"])]
+    return [
+        f"{spec} ({request.platform})"
+        for spec in specs
+        if not spec.startswith("__")
+        and spec_name(spec) not in own_names
+        and not solver.offers(spec, request.channels, request.platform)
+    ]
+
+
+def _differences(before: Lock, after: Lock) -> list[str]:
+    old, new = ({(r.subdir, r.name): r.file for r in lock.records} for lock in (before, after))
+    return [
+        f"{old.get(key, '(new)')} -> {new.get(key, '(dropped)')}"
+        for key in sorted(old.keys() | new.keys())
+        if old and old.get(key) != new.get(key)
+    ]

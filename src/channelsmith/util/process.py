@@ -1,0 +1,98 @@
+"""Running programs into a log file."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from channelsmith.util.redact import redact
+
+GRACE_SECONDS = 5
+# Leads a program's process group, and ends it when its input closes: even if we are killed outright.
+_KEEPER = ("/bin/sh", "-c", "trap '' TERM; read _; kill -KILL 0")
+_groups: set[int] = set()
+_stopping = threading.Event()
+
+
+def run_logged(
+    command: Sequence[str | Path],
+    log_file: Path,
+    *,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    on_line: Callable[[str], None] | None = None,
+) -> int:
+    """Append the program's redacted output to `log_file`. However we end, its children end too."""
+    log_file.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        log_file.open("a", encoding="utf-8", buffering=1) as log,
+        subprocess.Popen(_KEEPER, stdin=subprocess.PIPE, process_group=0) as keeper,
+        subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=env,
+            cwd=cwd,
+            encoding="utf-8",
+            errors="replace",
+            process_group=keeper.pid,
+        ) as child,
+    ):
+        _groups.add(keeper.pid)
+        try:
+            raise_if_stopping()
+            for line in child.stdout or ():
+                log.write(redact(line))
+                if on_line:
+                    on_line(line)
+            raise_if_stopping()
+            return child.wait()
+        except BaseException:
+            _signal_group(keeper.pid, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(GRACE_SECONDS)
+            _signal_group(keeper.pid, signal.SIGKILL)
+            raise
+        finally:
+            _groups.discard(keeper.pid)
+
+
+def raise_if_stopping() -> None:
+    if _stopping.is_set():
+        raise KeyboardInterrupt
+
+
+def _signal_group(group: int, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(group, number)
+
+
+@contextmanager
+def children_stopped() -> Iterator[None]:
+    """Pass an interruption on to the programs that other threads run. Those left at the end are killed."""
+    _stopping.set()
+    try:
+        for group in list(_groups):
+            _signal_group(group, signal.SIGTERM)
+        yield
+    finally:
+        for group in list(_groups):
+            _signal_group(group, signal.SIGKILL)
+        _stopping.clear()
+
+
+def fresh_log(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("")
+    return path
+
+
+def last_lines(log_file: Path, count: int = 15) -> str:
+    with log_file.open("rb") as stream:
+        stream.seek(max(0, log_file.stat().st_size - 2**16))
+        lines = stream.read().decode(errors="replace").splitlines()
+    return "\n".join([line[:300] for line in lines if line.strip()][-count:])

@@ -1,0 +1,139 @@
+"""Several jobs at once, interruptions, and the cache's upkeep, with the real engine."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from projects import built_by, small_project, write
+
+from channelsmith.builder.cache_gc import cache_in_use, trim_cache
+from channelsmith.builder.schedule import ResourceBudget
+from channelsmith.plan.jobs import select_jobs, with_prerequisites
+from channelsmith.project import load_project
+from channelsmith.project.stock import stock_folder
+
+GIB = 2**30
+
+
+def project_of(folder, **scripts):
+    small_project(folder)
+    for name, script in scripts.items():
+        recipe = {"package": {"name": name, "version": "1"}, "build": {"script": script}}
+        write(folder / f"recipes/{name}/meta.yaml", json.dumps(recipe))
+    stack = {"platforms": ["linux-64"], "recipes": list(scripts), "evidence": "audited"}
+    write(folder / "channel/channel.yaml", json.dumps({"name": "ourchannel", "stacks": {"old": stack}}))
+    return folder
+
+
+def meeting(mine, other):
+    return f"touch {mine}; for i in $(seq 900); do test -e {other} && break; sleep 0.1; done; test -e {other}"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_alive(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_independent_jobs_run_at_once_and_a_failure_keeps_the_others_work(channelsmith, tmp_path):
+    left, right = tmp_path / "left", tmp_path / "right"
+    scripts = {"bad": meeting(left, right) + "; exit 3", "good": meeting(right, left) + " && sleep 2"}
+    folder = project_of(tmp_path / "project", **scripts)
+    assert "the build of bad" in channelsmith("-C", folder, "build", "--jobs", "2", expect=1).stderr
+    assert built_by(channelsmith("-C", folder, "build", "good", "--json")) == []
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_an_interruption_stops_the_children_and_the_next_run_goes_on(channelsmith, tmp_path, number, status):
+    pid_file = tmp_path / "pid"
+    slow = f"test -e {pid_file} || (sleep 600 & echo $! >{pid_file}; wait)"
+    folder = project_of(tmp_path / "project", quick="true", slow=slow)
+    command = [sys.executable, "-m", "channelsmith", "-C", folder, "build", "--jobs", "2"]
+    # A shell's background jobs ignore SIGINT, and hand that on.
+    heeding = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, preexec_fn=heeding) as build:
+        try:
+            wait_until(lambda: pid_file.exists() and pid_file.read_text().strip())
+            wait_until(lambda: list(folder.glob("channel/dist/builds/ledger/old/quick-*.json")))
+        finally:
+            build.send_signal(number)
+        assert build.wait() == status
+    wait_until(lambda: not is_alive(int(pid_file.read_text())))
+    assert built_by(channelsmith("-C", folder, "build", "--json")) == ["slow"]
+
+
+@pytest.mark.parametrize(
+    ("free_gib", "in_use_gib", "sharers", "expected"),
+    [(512, 0, 2, 32), (32, 0, 2, 4), (32, 24, 1, 2), (32, 30, 1, 0), (1, 0, 2, 1)],
+)
+def test_jobs_share_the_free_memory(free_gib, in_use_gib, sharers, expected):
+    (job,) = select_jobs(load_project(stock_folder()), ["fcos"], ["cuda130"])
+    room = ResourceBudget(4, 32, free_gib * GIB, {"cxx": 2 * GIB, "nvcc": 4 * GIB})
+    assert room.compilers_for(job, in_use_gib * GIB, sharers) == expected
+
+
+@pytest.mark.parametrize(
+    ("room", "recipes", "expected"),
+    [
+        (ResourceBudget(4, 32), ["fcos", "torch-compat"], True),
+        (ResourceBudget(4, 32), ["fcos", "chamferdist"], False),
+        (ResourceBudget(1, 32), ["fcos", "chamferdist"], True),
+        (ResourceBudget(1), ["fcos"], False),
+    ],
+)
+def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(room, recipes, expected):
+    jobs = select_jobs(load_project(stock_folder()), ["fcos", "chamferdist"], ["cuda130"])
+    due = [job for job in with_prerequisites(jobs) if job.name in recipes]
+    assert len(due) == len(recipes) and room.has_one_compiling(due) == expected
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("CHANNELSMITH_CACHE", str(tmp_path))
+    for name in (
+        "build/0/packages/old/f",
+        "headers/a.gch",
+        "smoke/packages/new/f",
+        "downloads/a/f",
+        "mine/f",
+    ):
+        write(tmp_path / name, "x" * 1000)
+        time.sleep(0.02)
+    return tmp_path
+
+
+def files_in(cache):
+    return sorted(path.parts[len(cache.parts)] for path in cache.rglob("*") if path.name in ("f", "a.gch"))
+
+
+def test_the_cache_drops_what_was_used_longest_ago_but_never_under_a_build(cache, tmp_path_factory):
+    os.link(cache / "build/0/packages/old/f", tmp_path_factory.mktemp("environment") / "f")
+    with cache_in_use():
+        trim_cache(1)
+    trim_cache(2500)
+    assert files_in(cache) == ["build", "downloads", "mine", "smoke"]
+
+
+def test_clean_keeps_what_needs_a_network_and_what_is_not_ours(channelsmith, cache):
+    with cache_in_use():
+        assert "Nothing was removed" in channelsmith("clean", expect=1).stderr
+    report = json.loads(channelsmith("clean", "--dry-run", "--json").stdout)
+    assert report["bytes"] == {"build": 1000, "headers": 1000, "smoke/packages": 1000}
+    assert len(files_in(cache)) == 5
+    channelsmith("clean")
+    assert files_in(cache) == ["downloads", "mine"]
+    channelsmith("clean", "--all")
+    assert files_in(cache) == ["mine"]
