@@ -1,7 +1,6 @@
 """smoke."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,6 +14,7 @@ from channelsmith.smoke.client import served
 from channelsmith.smoke.payload.machine import gpu_name
 from channelsmith.smoke.payload.session import is_failure, summary
 from channelsmith.smoke.record import read_result, record_result
+from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest
 from channelsmith.util.errors import ChannelsmithError, InputError
 
@@ -33,7 +33,7 @@ def smoke(
     recipes: tuple[str, ...],
     stacks: tuple[str, ...],
     platform: str | None,
-    device: str | None,
+    device: Device | None,
     bundle: Path | None,
     record: Path | None,
     as_json: bool,
@@ -67,7 +67,7 @@ def smoke(
 
 
 def _bundle(
-    planner: Planner, subjects: list[PackageUnderTest], device: str | None, file: Path, as_json: bool
+    planner: Planner, subjects: list[PackageUnderTest], device: Device | None, file: Path, as_json: bool
 ) -> None:
     targets = sorted(
         {f"--stack {subject.job.stack} --platform {subject.job.platform.subdir}" for subject in subjects}
@@ -83,7 +83,7 @@ def _bundle(
         say(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). At the site, run: python3 {file.name}")
 
 
-def _report(results: list[dict[str, Any]], as_json: bool) -> None:
+def _report(results: list[SmokeResult], as_json: bool) -> None:
     outcomes = [outcome for result in results for outcome in result["packages"]]
     if not any(outcome.get("checks") or outcome.get("refused") for outcome in outcomes):
         raise ChannelsmithError("no check was run, so nothing is proven")

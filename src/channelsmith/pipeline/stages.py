@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
-from typing import Any
 
 from channelsmith.channel.index import published_records
 from channelsmith.channel.promote import promote
@@ -21,6 +20,7 @@ from channelsmith.smoke.client import ServedChannel
 from channelsmith.smoke.installed import STAGING
 from channelsmith.smoke.payload.session import is_failure, summary
 from channelsmith.smoke.record import level_of, record_result
+from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.tester import LocalTester, Tester
 from channelsmith.smoke.under_test import PackageUnderTest, packages_under_test
 from channelsmith.util.errors import ChannelsmithError
@@ -38,7 +38,7 @@ class Delivery:
     waiting: dict[Job, Level] = field(default_factory=dict)
 
 
-def require_passes(results: Iterable[dict[str, Any]]) -> None:
+def require_passes(results: Iterable[SmokeResult]) -> None:
     outcomes = []
     for result in results:
         log.info("%s", "\n".join(summary(result)))
@@ -88,7 +88,7 @@ class Pipeline:
         self._project.evidence.add(build.sha256, build.file, proof_of(report))
         stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
 
-    def smoke(self, channel: ServedChannel, device: str | None, *, again: bool) -> Iterator[dict[str, Any]]:
+    def smoke(self, channel: ServedChannel, device: Device | None, *, again: bool) -> Iterator[SmokeResult]:
         """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
         tester = LocalTester(self._project, channel, device)
         for subjects in self._groups():
@@ -96,10 +96,10 @@ class Pipeline:
                 record_result(self._project, result)
                 yield result
 
-    def smoke_side_by_side(self, tester: Tester) -> Iterator[dict[str, Any]]:
+    def smoke_side_by_side(self, tester: Tester) -> Iterator[SmokeResult]:
         """For a tester with many machines. One stack's failure does not cost the others their evidence."""
 
-        def test(subjects: list[PackageUnderTest]) -> dict[str, Any] | None:
+        def test(subjects: list[PackageUnderTest]) -> SmokeResult | None:
             with about(subjects[0].job.stack):
                 return self._test(subjects, tester, again=False)
 
@@ -127,7 +127,7 @@ class Pipeline:
             groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
         return list(groups.values())
 
-    def _test(self, subjects: list[PackageUnderTest], tester: Tester, again: bool) -> dict[str, Any] | None:
+    def _test(self, subjects: list[PackageUnderTest], tester: Tester, again: bool) -> SmokeResult | None:
         venue, first = tester.venue(subjects), subjects[0].job
         level = level_of(venue.device, venue.is_emulated)
         due = [subject for subject in subjects if again or self._is_due(subject, level)]
@@ -165,7 +165,7 @@ class Pipeline:
                 promote(self._project.channel, sorted(paths), policy)
         return delivery
 
-    def accept(self, channel: ServedChannel) -> dict[str, Any] | None:
+    def accept(self, channel: ServedChannel) -> SmokeResult | None:
         """None if the channel does not hold the acceptance packages, or this run did not touch them."""
         names = set(self._project.config.acceptance)
         subdirs = (host_platform().subdir, "noarch")

@@ -10,6 +10,7 @@ from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import Project
 from channelsmith.smoke.client import ServedChannel, new_environment
 from channelsmith.smoke.installed import confirm_ours, run_checks
+from channelsmith.smoke.result import SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import fresh_log
@@ -20,7 +21,7 @@ def user_command(project: Project) -> list[str]:
     return ["conda", "install", "-c", project.config.name, *project.config.acceptance]
 
 
-def accept(project: Project, channel: ServedChannel) -> dict[str, Any] | None:
+def accept(project: Project, channel: ServedChannel) -> SmokeResult | None:
     """Fill an empty environment with the literal command, and run the ops of what it installed."""
     arguments = user_command(project)[1:]
     published = published_records(project.channel)

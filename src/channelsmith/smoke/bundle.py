@@ -10,6 +10,8 @@ from typing import IO
 from channelsmith.conda import archive
 from channelsmith.conda.solver import Solver
 from channelsmith.plan.lock.store import LockStore
+from channelsmith.smoke.manifest import BundleManifest
+from channelsmith.smoke.result import Device
 from channelsmith.smoke.under_test import PAYLOAD, PackageUnderTest, runner_files
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import replacing
@@ -43,9 +45,15 @@ def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[PackageUnderTes
                 return
 
 
-def write_bundle(subjects: Sequence[PackageUnderTest], device: str, locks: LockStore, target: Path) -> None:
+def write_bundle(
+    subjects: Sequence[PackageUnderTest], device: Device, locks: LockStore, target: Path
+) -> None:
     """The packages go in unpacked, because the site's Python may be unable to read zstd."""
-    manifest = {"format": FORMAT, "device": device, "packages": [subject.description for subject in subjects]}
+    manifest: BundleManifest = {
+        "format": FORMAT,
+        "device": device,
+        "packages": [subject.description for subject in subjects],
+    }
     files = runner_files(subjects) | {
         "__main__.py": (PAYLOAD / "bundle_main.py").read_bytes(),
         "manifest.json": json.dumps(manifest).encode(),

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import host_platform
@@ -16,6 +15,7 @@ from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.project import Project
 from channelsmith.smoke.client import Environment, ServedChannel, new_environment
 from channelsmith.smoke.payload.session import run_packages
+from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest, runner_files
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import fresh_log
@@ -36,8 +36,11 @@ def confirm_ours(environment: Environment, channel: ServedChannel, wanted: Mappi
 
 
 def run_checks(
-    environment: Environment, subjects: Sequence[PackageUnderTest], device: str, emulator: Sequence[str] = ()
-) -> dict[str, Any]:
+    environment: Environment,
+    subjects: Sequence[PackageUnderTest],
+    device: Device,
+    emulator: Sequence[str] = (),
+) -> SmokeResult:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, data in runner_files(subjects).items():
@@ -55,7 +58,7 @@ def run_checks(
         )
 
 
-def _helpers(subjects: Sequence[PackageUnderTest], device: str) -> list[str]:
+def _helpers(subjects: Sequence[PackageUnderTest], device: Device) -> list[str]:
     """What the tests need beside the packages themselves."""
     pins = subjects[0].job.recipe.pins
     specs = [f"python={pins['python']}"]
@@ -70,8 +73,8 @@ def install_log(project: Project, job: Job) -> Path:
 
 
 def smoke_installed(
-    project: Project, subjects: Sequence[PackageUnderTest], device: str, channel: ServedChannel
-) -> dict[str, Any]:
+    project: Project, subjects: Sequence[PackageUnderTest], device: Device, channel: ServedChannel
+) -> SmokeResult:
     """Install one stack's packages for one platform from staging, and run their checks."""
     ledger, first = Ledger(project), subjects[0].job
     jobs = [job for subject in subjects for job in (subject.job, *subject.job.installed_with("run"))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from channelsmith.conda.platforms import host_platform
 from channelsmith.plan.jobs import Job
@@ -10,6 +10,7 @@ from channelsmith.project import Project
 from channelsmith.smoke.client import ServedChannel
 from channelsmith.smoke.installed import smoke_installed
 from channelsmith.smoke.payload.machine import gpu_name
+from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest
 from channelsmith.util.errors import ChannelsmithError
 
@@ -21,7 +22,7 @@ class TestTarget:
     # Or pytest would take it for a test wherever it is imported.
     __test__ = False
 
-    device: str
+    device: Device
     is_emulated: bool = False
 
 
@@ -30,7 +31,7 @@ class Tester(Protocol):
 
     def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget: ...
 
-    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> dict[str, Any]: ...
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult: ...
 
 
 def wants_gpu(job: Job) -> bool:
@@ -42,7 +43,7 @@ class LocalTester:
     project: Project
     channel: ServedChannel
     # With none, the GPU on a CUDA stack if there is one.
-    device: str | None
+    device: Device | None
 
     def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget:
         job = subjects[0].job
@@ -52,8 +53,8 @@ class LocalTester:
                 f"packages for {job.platform.subdir} run here only under emulation, which reaches no GPU",
                 "Take the test to a machine of that platform with --bundle FILE.",
             )
-        best = "gpu" if wants_gpu(job) and not is_emulated and gpu_name() else "cpu"
+        best: Device = "gpu" if wants_gpu(job) and not is_emulated and gpu_name() else "cpu"
         return TestTarget(self.device or best, is_emulated)
 
-    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> dict[str, Any]:
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult:
         return smoke_installed(self.project, subjects, venue.device, self.channel)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from channelsmith.conda import archive
 from channelsmith.plan.inputs import digest
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
 from channelsmith.plan.recipe import SHARED_FOLDER, SMOKE_FILE
+from channelsmith.smoke.manifest import PackageDescription
 
 PAYLOAD = Path(__file__).parent / "payload"
 RUNNER_FILES = ("runner.py", "session.py", "smokekit.py", "machine.py")
@@ -41,7 +41,7 @@ class PackageUnderTest:
         return digest({name: hashlib.sha256(data).hexdigest() for name, data in self.check_files.items()})
 
     @cached_property
-    def description(self) -> dict[str, Any]:
+    def description(self) -> PackageDescription:
         """What the runner knows of the package; all of it is read from the package's file."""
         info = {
             member.name: json.loads(content.read())

@@ -14,6 +14,7 @@ from channelsmith.plan.inputs import claims_of
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.smoke.installed import install_log
+from channelsmith.smoke.result import SMOKE_RESULT, SmokeResult
 from channelsmith.smoke.tester import TestTarget, wants_gpu
 from channelsmith.smoke.under_test import PackageUnderTest
 from channelsmith.util.errors import ChannelsmithError
@@ -113,7 +114,7 @@ class RemoteTester:
             "cpu", is_emulated=not is_native and not pool.offers(smoke_need(subjects, TestTarget("cpu")))
         )
 
-    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> dict[str, Any]:
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult:
         project, packer = self._dispatcher.project, self._packer
         jobs = [subject.job for subject in subjects]
         first = jobs[0]
@@ -128,7 +129,7 @@ class RemoteTester:
             [*parcels, *emulator],
             install_log(project, first),
         )
-        result = self._dispatcher.run(errand)
+        result = SMOKE_RESULT.validate_python(self._dispatcher.run(errand))
         tested = [(outcome["sha256"], outcome["smoke_digest"]) for outcome in result["packages"]]
         if tested != [(subject.sha256, subject.smoke_digest) for subject in subjects]:
             raise ChannelsmithError(

@@ -30,6 +30,7 @@ from channelsmith.plan.sources import Source, Sources, sources_of
 from channelsmith.project import load_project
 from channelsmith.smoke.client import served
 from channelsmith.smoke.installed import STAGING, smoke_installed
+from channelsmith.smoke.result import SmokeResult
 from channelsmith.smoke.under_test import packages_under_test
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import link_or_copy, read_versioned_json, sha256_of, write_json
@@ -95,7 +96,7 @@ def _build(folder: TaskFolder, order: dict[str, Any]) -> dict[str, Any]:
     return {"sha256": sha256_of(folder.output), "size": folder.output.stat().st_size}
 
 
-def _smoke(folder: TaskFolder, order: dict[str, Any]) -> dict[str, Any]:
+def _smoke(folder: TaskFolder, order: dict[str, Any]) -> SmokeResult:
     """From a channel on the worker's own loopback, with a token that never leaves this process's family."""
     planner, jobs = _lay_out(folder, order)
     project, ledger = planner.project, planner.ledger

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from channelsmith.smoke.manifest import BundleManifest
     from channelsmith.smoke.payload import session
 else:
     import session
@@ -26,7 +27,7 @@ def unpack(bundle: zipfile.ZipFile, folder: Path) -> None:
 
 def main() -> int:
     bundle = zipfile.ZipFile(Path(__file__).parent)
-    manifest = json.loads(bundle.read("manifest.json"))
+    manifest: BundleManifest = json.loads(bundle.read("manifest.json"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default=manifest["device"])
     parser.add_argument("--output", type=Path, default=Path("smoke-result.json"), metavar="FILE")
@@ -51,7 +52,7 @@ def main() -> int:
             runtime="site",
             launcher=[],
         )
-    return session.conclude(result, options.output)
+    return session.write_and_print(result, options.output)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,11 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from channelsmith.smoke.manifest import PackageDescription
+    from channelsmith.smoke.result import Device
 
 
 def gpu_name() -> str | None:
@@ -24,7 +28,7 @@ def gpu_name() -> str | None:
     return None if driver.cuDeviceGetName(name, len(name), device) else name.value.decode()
 
 
-def describe(device: str) -> dict[str, str]:
+def describe(device: Device) -> dict[str, str]:
     where = {"host": platform.node(), "machine": platform.machine(), "python": platform.python_version()}
     if "torch" in sys.modules:
         where["pytorch"] = str(sys.modules["torch"].__version__)
@@ -40,12 +44,12 @@ def _release(version: object, parts: int) -> list[str]:
     return re.findall(r"\d+", str(version))[:parts]
 
 
-def mismatches(package: dict[str, Any], device: str) -> list[str]:
+def mismatches(package: PackageDescription, device: Device) -> list[str]:
     """Why a run here would say nothing about the package."""
     claims = package["claims"]
     problems = []
 
-    def expect(what: str, claimed: Any, found: Any, parts: int) -> None:
+    def expect(what: str, claimed: object, found: object, parts: int) -> None:
         parts = min(parts, len(_release(claimed, parts)))
         if _release(claimed, parts) != _release(found, parts):
             problems.append(f"it was built for {what} {claimed}, but this machine has {found or 'none'}")

@@ -1,6 +1,6 @@
 """Run one package's smoke.py, and write what happened as JSON.
 
-Usage: runner.py REQUEST_FILE RESULT_FILE
+Usage: runner.py REQUEST_FILE REPORT_FILE
 """
 
 from __future__ import annotations
@@ -11,12 +11,14 @@ import runpy
 import sys
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Callable
 
 HERE = Path(__file__).resolve().parent
 
 if TYPE_CHECKING:
+    from channelsmith.smoke.manifest import RunnerRequest
     from channelsmith.smoke.payload import machine, smokekit
+    from channelsmith.smoke.result import RunnerReport
 else:
     # In isolated mode Python leaves the script's own folder off the path.
     sys.path.insert(0, str(HERE))
@@ -43,7 +45,7 @@ def run_check(smoke: smokekit.Smoke, function: smokekit.Check) -> None:
         raise AssertionError("the check compared nothing")
 
 
-def confirm_use(smoke: smokekit.Smoke, files: dict[str, Any]) -> None:
+def confirm_use(smoke: smokekit.Smoke, files: dict[str, str | None]) -> None:
     modules = {name for name in files if name.endswith(".so") and "site-packages/" in name}
     # Some packages open their library with dlopen, not import.
     mapped = Path("/proc/self/maps").read_text()
@@ -54,7 +56,7 @@ def confirm_use(smoke: smokekit.Smoke, files: dict[str, Any]) -> None:
         raise smokekit.WrongOriginError("the checks used no compiled file of the package")
 
 
-def run(request: dict[str, Any]) -> dict[str, Any]:
+def run(request: RunnerRequest) -> RunnerReport:
     package, device = request["package"], request["device"]
     refusals = machine.mismatches(package, device)
     if refusals:

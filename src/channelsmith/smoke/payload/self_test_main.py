@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 HERE = Path(__file__).resolve().parent
 
 if TYPE_CHECKING:
+    from channelsmith.smoke.manifest import BundleManifest
     from channelsmith.smoke.payload import machine, session
 else:
     # In isolated mode Python leaves the script's own folder off the path.
@@ -28,7 +29,7 @@ def has_nvcc() -> bool:
 
 
 def main() -> int:
-    manifest = json.loads((HERE / "manifest.json").read_text())
+    manifest: BundleManifest = json.loads((HERE / "manifest.json").read_text())
     parser = argparse.ArgumentParser(prog="self-test", description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default=manifest["device"])
     parser.add_argument("--output", type=Path, default=Path("self-test-result.json"), metavar="FILE")
@@ -63,7 +64,7 @@ def main() -> int:
             runtime="installed",
             launcher=launcher,
         )
-    return session.conclude(result, options.output)
+    return session.write_and_print(result, options.output)
 
 
 if __name__ == "__main__":

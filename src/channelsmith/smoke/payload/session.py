@@ -7,17 +7,32 @@ import subprocess
 import tempfile
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import TYPE_CHECKING, Mapping, Sequence
+
+if TYPE_CHECKING:
+    from channelsmith.smoke.manifest import PackageDescription, RunnerRequest
+    from channelsmith.smoke.result import (
+        CheckResult,
+        Device,
+        PackageResult,
+        RunnerReport,
+        Runtime,
+        SmokeResult,
+    )
 
 RESULT_FORMAT = 1
 TIME_LIMIT_SECONDS = 1800
+KEPT_OUTPUT_CHARACTERS = 4000
 
 
-def run_package(folder: Path, python: Sequence[str], env: Mapping[str, str], request: dict[str, Any]) -> Any:
+def run_package(
+    folder: Path, python: Sequence[str], env: Mapping[str, str], request: RunnerRequest
+) -> RunnerReport:
+    """Test one package with the runner in `folder`. A crash or a timeout counts as a failed check."""
     with tempfile.TemporaryDirectory() as scratch:
-        request_file, result_file = Path(scratch, "request.json"), Path(scratch, "result.json")
+        request_file, report_file = Path(scratch, "request.json"), Path(scratch, "report.json")
         request_file.write_text(json.dumps(request))
-        command = [*python, str(folder / "runner.py"), str(request_file), str(result_file)]
+        command = [*python, str(folder / "runner.py"), str(request_file), str(report_file)]
         try:
             finished = subprocess.run(
                 command,
@@ -27,72 +42,93 @@ def run_package(folder: Path, python: Sequence[str], env: Mapping[str, str], req
                 stderr=subprocess.STDOUT,
                 timeout=TIME_LIMIT_SECONDS,
             )
-            output, ending = finished.stdout.decode(errors="replace"), f"exit status {finished.returncode}"
-            if not finished.returncode and result_file.exists():
-                return {**json.loads(result_file.read_text()), "output": output[-4000:]}
+            output = finished.stdout.decode(errors="replace")[-KEPT_OUTPUT_CHARACTERS:]
+            if not finished.returncode and report_file.exists():
+                report: RunnerReport = json.loads(report_file.read_text())
+                return {**report, "output": output}
+            error = f"Python ended with exit status {finished.returncode}"
         except subprocess.TimeoutExpired:
-            output, ending = "", f"no result after {TIME_LIMIT_SECONDS} s"
-    crash = {"name": "smoke.py", "passed": False, "max_error": None, "error": f"Python ended with {ending}"}
-    return {"checks": [crash], "output": output[-4000:]}
+            output, error = "", f"Python ended with no result after {TIME_LIMIT_SECONDS} s"
+    crash: CheckResult = {"name": "smoke.py", "passed": False, "max_error": None, "error": error}
+    return {"checks": [crash], "output": output}
 
 
 def run_packages(
     folder: Path,
-    packages: Sequence[dict[str, Any]],
+    packages: Sequence[PackageDescription],
     python: Sequence[str],
     env: Mapping[str, str],
-    **setting: Any,
-) -> dict[str, Any]:
-    """`setting` holds `prefix`, `device`, `runtime` and `launcher`."""
-    outcomes = [
-        {
-            **{key: package[key] for key in ("name", "file", "sha256", "smoke_digest")},
-            **run_package(folder, python, env, {"package": package, **setting}),
+    *,
+    prefix: str,
+    device: Device,
+    runtime: Runtime,
+    launcher: list[str],
+) -> SmokeResult:
+    """Test the packages that are installed in `prefix`. `python` is the command that starts the runner."""
+    results: list[PackageResult] = []
+    for package in packages:
+        request: RunnerRequest = {
+            "package": package,
+            "prefix": prefix,
+            "device": device,
+            "runtime": runtime,
+            "launcher": launcher,
         }
-        for package in packages
-    ]
+        results.append(
+            {
+                "name": package["name"],
+                "file": package["file"],
+                "sha256": package["sha256"],
+                "smoke_digest": package["smoke_digest"],
+                **run_package(folder, python, env, request),
+            }
+        )
     return {
         "format": RESULT_FORMAT,
         "at": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "device": setting["device"],
-        "runtime": setting["runtime"],
-        "emulated": bool(setting["launcher"]),
-        "packages": outcomes,
+        "device": device,
+        "runtime": runtime,
+        "emulated": bool(launcher),
+        "packages": results,
     }
 
 
-def is_failure(outcome: Mapping[str, Any]) -> bool:
-    return bool(outcome.get("refused")) or not all(check["passed"] for check in outcome["checks"])
+def is_failure(outcome: PackageResult) -> bool:
+    """Whether a package failed a check, or the runner refused to test it."""
+    return bool(outcome.get("refused")) or not all(check["passed"] for check in outcome.get("checks", []))
 
 
-def summary(result: Mapping[str, Any]) -> list[str]:
+def summary(result: SmokeResult) -> list[str]:
+    """A result as lines for people: one for each package, and the details of each failure."""
     lines = []
-    for outcome in result["packages"]:
-        checks = outcome.get("checks", [])
+    for package in result["packages"]:
+        checks = package.get("checks", [])
         place = "under emulation" if result["emulated"] else f"on the {result['device'].upper()}"
-        title = f"{outcome['file']} {place}"
-        if outcome.get("refused"):
-            lines += [f"FAILED  {title} was not run:", *(f"  {reason}" for reason in outcome["refused"])]
-        elif is_failure(outcome):
+        title = f"{package['file']} {place}"
+        if package.get("refused"):
+            lines += [f"FAILED  {title} was not run:", *(f"  {reason}" for reason in package["refused"])]
+        elif is_failure(package):
             lines.append(f"FAILED  {title}:")
-            for check in (check for check in checks if not check["passed"]):
-                reason = (
-                    check.get("error") or f"error {check['max_error']:.1e}, over {check['tolerance']:.0e}"
-                )
-                lines.append(f"  {check['name']}: {reason}")
-            lines += [f"  | {line}" for line in outcome.get("output", "").splitlines()[-12:]]
+            lines += [f"  {check['name']}: {_why_failed(check)}" for check in checks if not check["passed"]]
+            lines += [f"  | {line}" for line in package.get("output", "").splitlines()[-12:]]
         elif checks:
-            largest = max(check["max_error"] for check in checks)
+            largest = max(check["max_error"] or 0.0 for check in checks)
             lines.append(f"passed  {title}: {len(checks)} comparisons, largest error {largest:.1e}")
         else:
             lines.append(f"NOT RUN {title}: it has no checks for this device, and gains no evidence")
     return lines
 
 
-def conclude(result: Mapping[str, Any], output: Path) -> int:
-    """Write and print the result of a run at a site; the exit status."""
+def _why_failed(check: CheckResult) -> str:
+    if check.get("error") or check["max_error"] is None:
+        return check.get("error") or "the result gives no reason"
+    return f"error {check['max_error']:.1e}, over {check['tolerance']:.0e}"
+
+
+def write_and_print(result: SmokeResult, output: Path) -> int:
+    """Finish a run at a site: write the result file, print the summary, and return the exit status."""
     output.write_text(json.dumps(result, indent=1))
     print("\n".join(summary(result)))
     print(f"Wrote {output}. In the project, run: channelsmith smoke --record {output.name}")
-    outcomes = result["packages"]
-    return int(any(map(is_failure, outcomes)) or not any(outcome["checks"] for outcome in outcomes))
+    packages = result["packages"]
+    return int(any(map(is_failure, packages)) or not any(package["checks"] for package in packages))

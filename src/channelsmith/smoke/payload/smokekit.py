@@ -9,7 +9,10 @@ import math
 import random
 import sys
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
+
+if TYPE_CHECKING:
+    from channelsmith.smoke.result import CheckResult
 
 Check = Callable[["Smoke"], None]
 CHECKS: list[tuple[Check, Sequence[str]]] = []
@@ -57,7 +60,7 @@ class Smoke:
         self.device = "cuda" if self.on_gpu else "cpu"
         # What to put in front of one of the package's programs: an emulator, or nothing.
         self.launcher = launcher
-        self.results: list[dict[str, Any]] = []
+        self.results: list[CheckResult] = []
         self.used_files: set[str] = set()
         self._files = files
         self._random = random.Random(0)
@@ -104,15 +107,15 @@ class Smoke:
     def compare(self, name: str, actual: Any, expected: Any, tolerance: float = 1e-5) -> None:
         """The error is the largest difference, relative to the largest value of the reference."""
         (shape, found), (expected_shape, wanted) = _flat(actual), _flat(expected)
-        result: dict[str, Any] = {"name": name, "passed": False, "max_error": None, "tolerance": tolerance}
+        result: CheckResult = {"name": name, "passed": False, "max_error": None, "tolerance": tolerance}
         if shape != expected_shape or not wanted:
             result["error"] = f"the result has shape {shape}, the reference {expected_shape}"
         elif not all(map(math.isfinite, found + wanted)):
             result["error"] = "a value is NaN or infinite"
         else:
             scale = max(map(abs, wanted)) or 1.0
-            result["max_error"] = max(abs(found[i] - value) for i, value in enumerate(wanted)) / scale
-            result["passed"] = result["max_error"] <= tolerance
+            error = max(abs(found[i] - value) for i, value in enumerate(wanted)) / scale
+            result["max_error"], result["passed"] = error, error <= tolerance
         self.results.append(result)
 
     def compare_op(

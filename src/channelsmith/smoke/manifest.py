@@ -1,0 +1,57 @@
+"""The models of what the payload is given: a bundle's manifest, and the request for each package.
+
+These are TypedDicts because the payload has no pydantic, and imports them only for type checking.
+"""
+
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from channelsmith.smoke.result import Device, Runtime
+
+
+class RuntimeClaims(TypedDict):
+    """What a package was built for, which the machine must match. None: the package does not depend on it."""
+
+    python: str | None
+    pytorch: str | None
+    cuda: str | None
+    cxx11_abi: bool | None
+
+
+class PackageDescription(TypedDict):
+    """All that the runner knows of a package."""
+
+    name: str
+    recipe: str
+    file: str
+    sha256: str
+    # None for a noarch package.
+    arch: str | None
+    claims: RuntimeClaims
+    imports: list[str]
+    smoke_digest: str
+    # The sha256 of each file, by its path in the prefix. None if conda rewrites the file as it installs it.
+    files: dict[str, str | None]
+    # Only in an installer's self-test.
+    needs_nvcc: NotRequired[bool]
+
+
+class BundleManifest(TypedDict):
+    """manifest.json, in a smoke bundle and in an installer's self-test."""
+
+    format: int
+    # The default of --device.
+    device: Device
+    packages: list[PackageDescription]
+
+
+class RunnerRequest(TypedDict):
+    """What runner.py is asked to test."""
+
+    package: PackageDescription
+    prefix: str
+    device: Device
+    runtime: Runtime
+    # What goes in front of the package's programs: an emulator, or nothing.
+    launcher: list[str]
