@@ -15,6 +15,15 @@ from channelsmith.util.errors import InputError
 
 MAX_TEXT_BYTES = 16 * 2**20
 
+# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
+_CODECS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+
 
 def sha256_of(path: Path) -> str:
     with path.open("rb") as stream:
@@ -53,8 +62,8 @@ def link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A user's text file, whichever byte-order mark and line ends their editor wrote."""
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES, *, strict: bool = True) -> str:
+    """Reads a user's text file of at most `limit` bytes, as `decode_text` does."""
     try:
         with path.open("rb") as stream:
             raw = stream.read(limit + 1)
@@ -62,13 +71,33 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(raw) > limit:
         raise InputError(f"{path} is larger than the limit of {limit // 2**20} MiB")
-    is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return decode_text(raw, path, strict=strict)
+
+
+def decode_text(
+    raw: bytes, origin: Path | str = "the text", *, strict: bool = True, keep_line_ends: bool = False
+) -> str:
+    """Turns a user's bytes into text, whichever byte-order mark and line ends their editor wrote.
+
+    Bytes that are not text raise an InputError that names `origin` and the line. With `strict=False`, which
+    is for upstream sources and logs, they become U+FFFD instead.
+    """
+    mark, encoding = text_encoding(raw)
+    body = raw.removeprefix(mark)
     try:
-        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text = body.decode(encoding, "strict" if strict else "replace")
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: not UTF-8 text", "Save the file as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        line = decode_text(mark + body[: error.start], strict=False).count("\n") + 1
+        raise InputError(f"{origin}:{line}: not UTF-8 text", "Save the file as UTF-8.") from error
+    return text if keep_line_ends else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_encoding(raw: bytes) -> tuple[bytes, str]:
+    """The byte-order mark that `raw` starts with (empty if none), and the codec of the bytes after it.
+
+    `mark + text.encode(codec)` writes edited text back the way it came.
+    """
+    return next(((mark, codec) for mark, codec in _CODECS.items() if raw.startswith(mark)), (b"", "utf-8"))
 
 
 def read_versioned_json(path: Path, newest_format: int) -> dict[str, Any]:
