@@ -1,10 +1,11 @@
-"""Checking every file and every index of a channel against its catalog."""
+"""Checks every file and every index of a channel against its catalog."""
 
 import hashlib
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +29,23 @@ from channelsmith.channel.layout import (
 from channelsmith.channel.store import Change, Store
 from channelsmith.util.errors import InputError
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 
 MAX_INDEX_BYTES = 2**30
-_REPAIR = "Run 'channelsmith verify --repair', which writes every index again from the catalog."
+
+_finding = partial(make_finding, "verify")
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What `verify` found, and how many packages it checked."""
+
     findings: list[Finding]
     packages: int
 
 
 def verify(channel: Path | str, *, repair: bool = False) -> Verdict:
+    """Checks a channel. With `repair`, its indexes are first written again from the catalog."""
     store = open_store(channel)
     if repair:
         store.catalog()
@@ -48,10 +54,10 @@ def verify(channel: Path | str, *, repair: bool = False) -> Verdict:
         try:
             catalog = store.find_catalog()
         except DamagedCatalogError as error:
-            return Verdict([Finding("catalog-damaged", "error", error.message, error.advice)], 0)
+            return Verdict([_finding("catalog-damaged", reason=error.message)], 0)
         if catalog is None:
             return Verdict(list(_without_catalog(store)), 0)
-        findings = [*_index_findings(store, catalog), *_strays(store, catalog)]
+        findings = [*_index_findings(store, catalog), *_unpublished_files(store, catalog)]
     # Published files never change, so the slow part need not hold up publishers.
     return Verdict([*findings, *_package_findings(store, catalog)], len(catalog.packages))
 
@@ -63,10 +69,11 @@ def _rewrite_indexes(change: Change) -> None:
 def _without_catalog(store: Store) -> Iterator[Finding]:
     if not any(store.keys()):
         store.catalog()
-    fix = "Publish its package files to a new channel."
-    yield Finding("catalog-missing", "error", f"{CATALOG_KEY} is missing, so nothing can be checked", fix)
+    missing = _finding("catalog-missing", path=CATALOG_KEY)
+    yield missing
     if store.read(f"noarch/{PLAIN_INDEX}") is None:
-        yield Finding("index-missing", "error", f"noarch/{PLAIN_INDEX} is missing", fix)
+        # --repair cannot work without a catalog.
+        yield replace(_finding("index-missing", path=f"noarch/{PLAIN_INDEX}"), fix=missing.fix)
 
 
 def _index_findings(store: Store, catalog: Catalog) -> Iterator[Finding]:
@@ -91,7 +98,7 @@ def _shard_findings(
     # The digests depend on the compressor's release, so they are read here, not worked out again.
     digests = index.get("shards")
     if not isinstance(digests, dict) or not all(isinstance(digest, bytes) for digest in digests.values()):
-        yield Finding("index-damaged", "error", f"{key} holds no table of shards", _REPAIR)
+        yield _finding("index-damaged", path=key, problem="has no table of shards")
         return
     if digests.keys() != expected.keys() or index != repodata.shard_index(subdir, digests):
         yield _disagreement(key, sorted(map(str, digests.keys() ^ expected.keys())))
@@ -109,12 +116,12 @@ def _compare(
     elif actual != expected:
         yield _disagreement(key, _differing_files(actual, expected))
     elif raw and digest and hashlib.sha256(raw).digest() != digest:
-        yield Finding("index-damaged", "error", f"{key} has not the hash that names it", _REPAIR)
+        yield _finding("index-damaged", path=key, problem="does not match the hash in its name")
 
 
 def _load(key: str, raw: bytes | None) -> dict[str, Any] | Finding:
     if raw is None:
-        return Finding("index-missing", "error", f"{key} is missing", _REPAIR)
+        return _finding("index-missing", path=key)
     try:
         if key.endswith(".zst"):
             raw = _decompress(raw)
@@ -122,7 +129,7 @@ def _load(key: str, raw: bytes | None) -> dict[str, Any] | Finding:
     except (ValueError, RecursionError, zstandard.ZstdError):
         document = None
     if not isinstance(document, dict):
-        return Finding("index-damaged", "error", f"{key} cannot be read as an index", _REPAIR)
+        return _finding("index-damaged", path=key, problem="cannot be read as an index")
     return document
 
 
@@ -144,35 +151,30 @@ def _differing_files(actual: dict[str, Any], expected: dict[str, Any]) -> list[s
 
 
 def _disagreement(key: str, names: list[str]) -> Finding:
-    about = f" about {', '.join(names[:5])}" if names else ""
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return Finding("index-disagrees", "error", f"{key} disagrees with the catalog{about}{more}", _REPAIR)
+    more = len(names) - 5 if len(names) > 5 else None
+    return _finding("index-disagrees", path=key, names=", ".join(names[:5]) or None, more=more)
 
 
-def _strays(store: Store, catalog: Catalog) -> Iterator[Finding]:
+def _unpublished_files(store: Store, catalog: Catalog) -> Iterator[Finding]:
     listed = {key_of(label, path) for path, entry in catalog.packages.items() for label in entry.labels}
     places = {key_of(label, subdir) for label in catalog.labels() for subdir in catalog.subdirs()}
     for key in sorted(store.keys()):
         if PACKAGE_KEY.fullmatch(key) and key not in listed:
-            fix = "Publish it, or move it away."
-            yield Finding("package-unlisted", "warning", f"{key} is there, but was never published", fix)
+            yield _finding("package-unlisted", path=key)
         elif INDEX_KEY.fullmatch(key) and key.rpartition("/")[0] not in places:
-            cause = f"{key} is an index that the catalog knows nothing of"
-            yield Finding("index-foreign", "error", cause, "Move it away, and publish the packages in it.")
+            yield _finding("index-foreign", path=key)
 
 
 def _package_findings(store: Store, catalog: Catalog) -> Iterator[Finding]:
     for path, entry in sorted(catalog.packages.items()):
         for label in entry.labels:
             key = key_of(label, path)
-            fix = f"Publish the original file again{'' if label == MAIN else f', with --label {label}'}."
+            values = {"path": key, "label": None if label == MAIN else label}
             if (actual := store.stored_sha256(key)) is None:
-                yield Finding("package-missing", "error", f"{key} is missing", fix)
+                yield _finding("package-missing", **values)
             elif actual != entry.sha256:
-                cause = f"{key} has sha256 {actual}, but was published with {entry.sha256}"
-                yield Finding("package-changed", "error", cause, fix)
+                yield _finding("package-changed", **values, actual=actual, published=entry.sha256)
         try:
             store.evidence(entry.sha256)
         except InputError as error:
-            fix = "Delete that file, and test the package again."
-            yield Finding("evidence-damaged", "error", f"the evidence of {path}: {error.message}", fix)
+            yield _finding("evidence-damaged", path=path, reason=error.message)

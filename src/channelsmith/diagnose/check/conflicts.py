@@ -44,9 +44,9 @@ def _host_compiler_conflicts(given: Combination, cuda: CudaRelease) -> Iterator[
     broken = cuda.broken_from_gcc
     if given.gcc[0] > newest:
         accepting = tables().cuda_for_gcc(given.gcc)
-        other_way = f", or CUDA {span(accepting)}" if accepting else ""
+        newer_cuda = span(accepting) if accepting else None
         safe = broken[0] - 1 if broken else newest
-        yield Conflict("gcc-too-new-for-cuda", {"newest": newest, "safe": safe, "other_way": other_way})
+        yield Conflict("gcc-too-new-for-cuda", {"newest": newest, "safe": safe, "newer_cuda": newer_cuda})
     elif given.gcc[0] < oldest:
         yield Conflict("gcc-too-old-for-cuda", {"oldest": oldest})
     elif broken and not below(given.gcc, broken):
@@ -90,12 +90,12 @@ def _unreachable_architectures(given: Combination, pytorch: PytorchRelease | Non
 
 def _standard_conflicts(given: Combination) -> Iterator[Conflict]:
     if given.cxx_standard in tables().standards:
-        yield from _compiler_lacks(given, given.cxx_standard, "")
+        yield from _compiler_lacks(given, given.cxx_standard)
 
 
-def _compiler_lacks(given: Combination, standard: int, reason: str) -> Iterator[Conflict]:
+def _compiler_lacks(given: Combination, standard: int, needed_by: str | None = None) -> Iterator[Conflict]:
     needs = tables().standards[standard]
-    values = {"standard": standard, "reason": reason}
+    values = {"standard": standard, "needed_by": needed_by}
     if given.gcc and given.gcc[0] < needs.gcc:
         yield Conflict("gcc-lacks-standard", {**values, "oldest": needs.gcc})
     if given.cuda and below(given.cuda, needs.cuda):
@@ -166,7 +166,7 @@ def _language_conflicts(given: Combination, pytorch: PytorchRelease) -> Iterator
     if given.gcc and given.gcc[0] < pytorch.oldest_gcc:
         yield Conflict("gcc-too-old-for-pytorch", {"oldest": pytorch.oldest_gcc})
     if given.cxx_standard is None or given.cxx_standard < pytorch.standard:
-        lacks = _compiler_lacks(given, pytorch.standard, f", which PyTorch {show(pytorch.version)} needs")
+        lacks = _compiler_lacks(given, pytorch.standard, needed_by=show(pytorch.version))
         yield from (conflict for conflict in lacks if conflict.rule == "cuda-lacks-standard")
     safe = pytorch.safe_standard or pytorch.standard
     if given.cxx_standard and given.cxx_standard < safe:

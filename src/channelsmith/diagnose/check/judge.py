@@ -6,10 +6,10 @@ from dataclasses import replace
 from channelsmith.diagnose.check.combination import Combination
 from channelsmith.diagnose.check.conflicts import conflicts_in
 from channelsmith.diagnose.check.nearest import nearest_working
-from channelsmith.diagnose.check.rules import conflict_rules
 from channelsmith.diagnose.check.tables import tables
 from channelsmith.diagnose.check.versions import show, show_all
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import rules
 
 
 def check_combination(combination: Combination) -> list[Finding]:
@@ -21,11 +21,11 @@ def check_combination(combination: Combination) -> list[Finding]:
         advice = f" Nearest combination that works: {nearest.describe()}." if nearest else ""
         for conflict in conflicts:
             values = wording_values(given) | conflict.values
-            finding = conflict_rules()[conflict.rule].finding(values, certain=conflict.certain)
+            finding = rules("check/versions")[conflict.rule].finding(values, certain=conflict.certain)
             findings.append(replace(finding, fix=finding.fix + advice))
     findings.sort(key=lambda finding: finding.severity != "error")
-    unknown = conflict_rules()["version-not-known"]
-    return findings + [unknown.finding({"what": what, "known": known}) for what, known in _unknown(given)]
+    unknown = rules("check/versions")["version-not-known"]
+    return findings + [unknown.finding({"version": name, "known": known}) for name, known in _unknown(given)]
 
 
 def wording_values(given: Combination) -> dict[str, object]:

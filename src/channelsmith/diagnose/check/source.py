@@ -10,11 +10,11 @@ from typing import Literal
 from channelsmith.diagnose.check.combination import Combination
 from channelsmith.diagnose.check.judge import wording_values
 from channelsmith.diagnose.check.preprocessor import Reach
-from channelsmith.diagnose.check.rules import Rule, read_rules
 from channelsmith.diagnose.check.tables import Dotted, Row, tables
 from channelsmith.diagnose.check.tree import SourceTree
 from channelsmith.diagnose.check.versions import below, show
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import Rule, rules
 
 _STANDARD = re.compile(r"(?:-std[=:](?:c|gnu)\+\+|CMAKE_(?:CXX|CUDA)_STANDARD[ =]+)([12]\d)")
 _PYBIND11_VERSION = re.compile(r"#\s*define PYBIND11_VERSION_M(?:AJ|IN)OR (\d+)")
@@ -23,6 +23,7 @@ _PYBIND11_VERSION = re.compile(r"#\s*define PYBIND11_VERSION_M(?:AJ|IN)OR (\d+)"
 class Use(Row):
     """A piece of code, and the versions with which it stops working."""
 
+    # A regular expression that captures the offending text as `name`.
     pattern: str
     language: Literal["native", "python"] = "native"
     from_pytorch: Dotted | None = None
@@ -45,8 +46,12 @@ class Use(Row):
         return needed is None or any(architecture < needed for architecture in given.architectures)
 
 
-class SourceRule(Rule):
+class SourceRule(Row):
+    """A rule of the catalogue, with its `detect` keys."""
+
+    rule: Rule
     uses: tuple[Use, ...] = ()
+    # Whether the torch-compat package or the built-in build logic fixes it.
     torch_compat: bool = False
 
 
@@ -59,7 +64,7 @@ class _Place:
 
 @cache
 def source_rules() -> dict[str, SourceRule]:
-    return read_rules(Path(__file__).parent / "data" / "source.yaml", SourceRule)
+    return {name: SourceRule(rule=rule, **rule.detect) for name, rule in rules("check/source").items()}
 
 
 def check_source(folder: Path, combination: Combination, *, torch_compat: bool = False) -> list[Finding]:
@@ -67,19 +72,19 @@ def check_source(folder: Path, combination: Combination, *, torch_compat: bool =
     tree = SourceTree(folder, with_cuda=bool(combination.cuda or combination.pytorch_cuda))
     special = {"source-old-standard": _old_standards, "source-old-pybind11": _old_pybind11}
     findings = []
-    for rule in source_rules().values():
-        if torch_compat and rule.torch_compat:
+    for rule_id, entry in source_rules().items():
+        if torch_compat and entry.torch_compat:
             continue
-        uses = [use for use in rule.uses if use.applies_to(combination)]
+        uses = [use for use in entry.uses if use.applies_to(combination)]
         places = [place for use in uses for place in _places(tree, use)]
-        if rule.id in special:
-            places += special[rule.id](tree, combination)
+        if rule_id in special:
+            places += special[rule_id](tree, combination)
         if places:
             first = max(places, key=lambda place: place.certain)
             others = len({place.where for place in places}) - 1
             where = first.where + (f" (and {others} more)" if others else "")
             values = wording_values(combination) | first.values | {"where": where}
-            findings.append(rule.finding(values, certain=first.certain))
+            findings.append(entry.rule.finding(values, certain=first.certain))
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 

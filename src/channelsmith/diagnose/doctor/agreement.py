@@ -9,9 +9,9 @@ from channelsmith.diagnose.check import Combination, check_combination
 from channelsmith.diagnose.check.versions import Version, numbers, show
 from channelsmith.diagnose.doctor.interpreter import Pytorch
 from channelsmith.diagnose.doctor.machine import Driver, Gpu, Program, cuda_home, newest_gcc_of, nvcc_at
-from channelsmith.diagnose.doctor.rules import found
 from channelsmith.package.audit.gpu_code import Image, architecture_list
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 
 
 def toolchain_findings(
@@ -19,13 +19,18 @@ def toolchain_findings(
 ) -> Iterator[Finding]:
     on_path = nvcc_at(shutil.which("nvcc")) if cuda_home() else None
     if cuda_home() and not nvcc:
-        yield found("cuda-home-without-nvcc", home=cuda_home())
+        yield make_finding("doctor", "cuda-home-without-nvcc", home=cuda_home())
     elif nvcc and on_path and on_path.version != nvcc.version:
-        yield found(
-            "two-toolkits", home=cuda_home(), used=nvcc.version, path=on_path.path, other=on_path.version
+        yield make_finding(
+            "doctor",
+            "two-toolkits",
+            home=cuda_home(),
+            used=nvcc.version,
+            path=on_path.path,
+            other=on_path.version,
         )
     if nvcc and not gxx:
-        yield found("nvcc-without-compiler", path=nvcc.path)
+        yield make_finding("doctor", "nvcc-without-compiler", path=nvcc.path)
 
     release = re.match(r"\d+\.\d+(?:\.\d+)?", pytorch.version) if pytorch else None
     # PyTorch is here and runs, so what its makers did or did not build no longer matters.
@@ -54,28 +59,31 @@ def _by_toolkits_own_limit(given: Combination, newest_gcc: int | None) -> list[F
         return others
     if others != findings:
         return findings
-    return [found("toolkit-refuses-gcc", gcc=show(given.gcc), newest=newest_gcc), *others]
+    return [make_finding("doctor", "toolkit-refuses-gcc", gcc=show(given.gcc), newest=newest_gcc), *others]
 
 
 def driver_findings(driver: Driver, pytorch: Pytorch | None) -> Iterator[Finding]:
     if driver.error:
-        yield found("driver-not-working", error=driver.error)
+        yield make_finding("doctor", "driver-not-working", error=driver.error)
     if not pytorch or not driver.gpus:
         return
     if not pytorch.cuda:
-        yield found("gpu-unused-by-pytorch", gpu=driver.gpus[0].name, pytorch=pytorch.version)
+        yield make_finding(
+            "doctor", "gpu-unused-by-pytorch", gpu=driver.gpus[0].name, pytorch=pytorch.version
+        )
         return
     # Any driver of the same major version will do, and a forward-compatibility package lifts even that.
     if not pytorch.sees_gpu:
         if driver.newest_cuda and numbers(driver.newest_cuda)[0] < numbers(pytorch.cuda)[0]:
-            yield found(
+            yield make_finding(
+                "doctor",
                 "driver-older-than-pytorch",
                 driver=driver.version,
                 newest=driver.newest_cuda,
                 cuda=pytorch.cuda,
             )
         else:
-            yield found("gpu-hidden-from-pytorch", gpu=driver.gpus[0].name)
+            yield make_finding("doctor", "gpu-hidden-from-pytorch", gpu=driver.gpus[0].name)
     matches = (re.fullmatch(r"(sm|compute)_(\d+)([af]?)", flag) for flag in pytorch.architectures)
     images = {Image(int(match[2]), match[3], match[1] == "compute") for match in matches if match}
     yield from gpus_not_served("pytorch-lacks-gpu-code", f"PyTorch {pytorch.version}", images, driver.gpus)
@@ -85,7 +93,9 @@ def gpus_not_served(rule: str, name: str, images: set[Image], gpus: Iterable[Gpu
     for gpu in dict.fromkeys(gpus):
         if images and gpu.architecture and not any(runs_on(image, gpu.architecture) for image in images):
             held = ", ".join(architecture_list(images))
-            yield found(rule, name=name, held=held, gpu=gpu.name, architecture=show(gpu.architecture))
+            yield make_finding(
+                "doctor", rule, name=name, held=held, gpu=gpu.name, architecture=show(gpu.architecture)
+            )
 
 
 def runs_on(image: Image, architecture: Version) -> bool:

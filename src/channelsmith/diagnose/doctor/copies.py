@@ -8,9 +8,9 @@ from pathlib import Path
 from channelsmith.diagnose.check.tree import NATIVE_SUFFIXES, files_in
 from channelsmith.diagnose.doctor.extensions import editable_folders, libraries_under
 from channelsmith.diagnose.doctor.interpreter import Python
-from channelsmith.diagnose.doctor.rules import found
 from channelsmith.util.errors import InputError
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 from channelsmith.util.progress import log
 
 # Names that say nothing of a project, and that other packages install by mistake.
@@ -49,16 +49,20 @@ def checkout_findings(checkout: Path, python: Python) -> Iterator[Finding]:
         stale_source = _source_newer_than(list(libraries_under(imported)), checkout)
         if imported == edited.resolve():
             if stale_source:
-                yield found("extension-older-than-source", **values, file=stale_source.relative_to(checkout))
+                yield make_finding(
+                    "doctor", "extension-older-than-source", **values, file=stale_source.relative_to(checkout)
+                )
             continue
         if changed := _first_changed(edited, imported) or stale_source:
-            yield found("installed-copy-out-of-date", **values, file=changed.relative_to(checkout))
+            yield make_finding(
+                "doctor", "installed-copy-out-of-date", **values, file=changed.relative_to(checkout)
+            )
         if linked & {edited.parent, checkout}:
-            yield found("installed-copy-hides-checkout", **values)
+            yield make_finding("doctor", "installed-copy-hides-checkout", **values)
         elif (
             edited.parent == checkout and any(libraries_under(imported)) and not any(libraries_under(edited))
         ):
-            yield found("checkout-hides-installed-copy", **values)
+            yield make_finding("doctor", "checkout-hides-installed-copy", **values)
 
 
 def _files_or_none(folder: Path) -> list[Path]:
@@ -102,4 +106,6 @@ def duplicate_findings(packages: Iterable[str], python: Python) -> Iterator[Find
         places = (Path(entry, name) for entry in python.path)
         copies = list(dict.fromkeys(place.resolve() for place in places if (place / "__init__.py").is_file()))
         if len(copies) > 1:
-            yield found("package-installed-twice", name=name, imported=copies[0], hidden=copies[1])
+            yield make_finding(
+                "doctor", "package-installed-twice", name=name, imported=copies[0], hidden=copies[1]
+            )

@@ -1,6 +1,6 @@
 """One examination of an environment: what was found, and what is wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,11 @@ from channelsmith.diagnose.doctor.interpreter import (
     describe_pytorch,
 )
 from channelsmith.diagnose.doctor.machine import Program, find_compiler, find_driver, find_nvcc
-from channelsmith.diagnose.doctor.rules import found
 from channelsmith.diagnose.explain import explain_text
 from channelsmith.package.audit.gpu_code import architecture_list
 from channelsmith.util.errors import InputError
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,10 @@ def _pytorch_of(python: Python) -> tuple[Pytorch | None, list[Finding]]:
         return describe_pytorch(python), []
     except ProbeError as error:
         if error.message.endswith("No module named 'torch'"):
-            return None, [found("pytorch-not-installed", python=python.program)]
+            return None, [make_finding("doctor", "pytorch-not-installed", python=python.program)]
+        finding = make_finding("doctor", "pytorch-cannot-load", error=error.message)
         reasons = explain_text(error.message).findings
-        remedy = reasons[0].fix if reasons else "Reinstall PyTorch in this environment."
-        return None, [found("pytorch-cannot-load", error=error.message, remedy=remedy)]
+        return None, [replace(finding, fix=reasons[0].fix) if reasons else finding]
 
 
 def _described(program: Program | None) -> dict[str, str | None] | None:

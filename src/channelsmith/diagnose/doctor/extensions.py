@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -14,10 +14,10 @@ from channelsmith.conda.platforms import host_platform
 from channelsmith.diagnose.doctor.agreement import gpus_not_served
 from channelsmith.diagnose.doctor.interpreter import Python, Pytorch, load_errors
 from channelsmith.diagnose.doctor.machine import Gpu
-from channelsmith.diagnose.doctor.rules import found
 from channelsmith.diagnose.explain import explain_text
 from channelsmith.package.audit.binaries import Binary, read_binary
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 
 _USES_PYTORCH = re.compile(rb"\0(?:libc10\.so|libtorch\w*\.so|_ZNK?(?:3c10|2at|5torch|6caffe2))")
 _PYTORCH_ITSELF = ("torch", "functorch")
@@ -86,11 +86,15 @@ def extension_findings(
     for item in extensions:
         if host_platform().elf_machine not in item.binary.machines:
             machines = ", ".join(item.binary.machines)
-            yield found("extension-for-other-machine", name=item.name, path=item.path, machine=machines)
+            yield make_finding(
+                "doctor", "extension-for-other-machine", name=item.name, path=item.path, machine=machines
+            )
         elif _suffix(item) in python.suffixes or not _suffix(item).startswith(".cpython-"):
             loadable.append(item)
         elif item.name not in importable:
-            yield found("extension-for-other-python", name=item.name, path=item.path, python=python.version)
+            yield make_finding(
+                "doctor", "extension-for-other-python", name=item.name, path=item.path, python=python.version
+            )
     errors = load_errors(python, [(str(item.path), item.package) for item in loadable]) if loadable else {}
     for item in loadable:
         if error := errors[str(item.path)]:
@@ -100,7 +104,9 @@ def extension_findings(
         runtimes = (re.fullmatch(r"libcudart\.so\.(\d+).*", library) for library in item.binary.needed)
         for major in (match[1] for match in runtimes if match):
             if pytorch.cuda and major != pytorch.cuda.partition(".")[0]:
-                yield found("extension-for-other-cuda", name=item.name, major=major, cuda=pytorch.cuda)
+                yield make_finding(
+                    "doctor", "extension-for-other-cuda", name=item.name, major=major, cuda=pytorch.cuda
+                )
 
 
 def _suffix(extension: Extension) -> str:
@@ -110,10 +116,6 @@ def _suffix(extension: Extension) -> str:
 def _load_failure(extension: Extension, error: str, pytorch: Pytorch) -> Finding:
     log = f"torch {pytorch.version}\n_GLIBCXX_USE_CXX11_ABI: {pytorch.cxx11_abi}\nImportError: {error}\n"
     reasons = explain_text(log).findings
-    return found(
-        "extension-cannot-load",
-        name=extension.name,
-        error=error,
-        reason=" " + reasons[0].cause.partition("\n")[0] if reasons else "",
-        remedy=reasons[0].fix if reasons else "Rebuild it in this environment.",
-    )
+    reason = reasons[0].cause.partition("\n")[0] if reasons else None
+    finding = make_finding("doctor", "extension-cannot-load", name=extension.name, error=error, reason=reason)
+    return replace(finding, fix=reasons[0].fix) if reasons else finding

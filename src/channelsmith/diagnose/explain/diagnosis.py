@@ -1,7 +1,6 @@
 """From the lines of a log to at most three findings, the first cause first."""
 
 import io
-import re
 from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -69,7 +68,7 @@ def explain_stream(stream: IO[bytes], origin: str) -> Explanation:
 
 @dataclass
 class _Hit:
-    rule: LogRule
+    entry: LogRule
     values: Values
     quote: str
 
@@ -113,38 +112,28 @@ class _Reading:
             else:
                 self._first_error = self._first_error or _excerpt(line)
 
-    def _record(self, rule: LogRule, values: Values, line: Line) -> None:
-        if rule.fallback and self._compile_failed:
+    def _record(self, entry: LogRule, values: Values, line: Line) -> None:
+        if entry.fallback and self._compile_failed:
             return
         quote = f"Line {line.block.number(line.index)}: {_shortened(line.text)}"
-        first = self._hits.setdefault(rule.id, _Hit(rule, values, quote))
+        first = self._hits.setdefault(entry.rule.id, _Hit(entry, values, quote))
         # Five missing headers are one finding, whose fix names all five.
-        for key in rule.lookup.keys() & values.keys() & first.values.keys():
+        for key in entry.lookup.keys() & values.keys() & first.values.keys():
             if values[key] not in first.values[key].split(", "):
                 first.values[key] += f", {values[key]}"
 
     def conclude(self, facts_at_end: Values) -> Explanation:
         hits = list(self._hits.values())
-        hits = [hit for hit in hits if not hit.rule.fallback] or hits[:1]
+        hits = [hit for hit in hits if not hit.entry.fallback] or hits[:1]
         if self._compile_failed:
-            hits = [hit for hit in hits if not hit.rule.in_warnings]
+            hits = [hit for hit in hits if not hit.entry.in_warnings]
         findings = [_finding(hit, facts_at_end) for hit in hits[:MAX_FINDINGS]]
         return Explanation(findings, self._first_error or self._first_summary)
 
 
 def _finding(hit: _Hit, facts_at_end: Values) -> Finding:
     values = {key: _shortened(text) for key, text in with_consequences(facts_at_end | hit.values).items()}
-
-    def filled(template: str) -> str:
-        """Keeps a part in [[double brackets]] only if the log gave all of its values."""
-        return re.sub(
-            r"\[\[(.*?)\]\]",
-            lambda part: part[1] if set(re.findall(r"{(\w+)}", part[1])) <= values.keys() else "",
-            template,
-        )
-
-    rule = hit.rule.model_copy(update={"cause": filled(hit.rule.cause), "fix": filled(hit.rule.fix)})
-    finding = rule.finding(values)
+    finding = hit.entry.rule.finding(values)
     shown = versions_shown(values)
     return replace(
         finding,

@@ -76,13 +76,12 @@ class Line:
 
 
 def match_line(line: Line) -> tuple[LogRule, Values] | None:
-    for rules in log_rules().values():
-        for rule in rules:
-            if line.is_warning and not rule.in_warnings:
-                continue
-            for sign in rule.signs:
-                if (values := _values_if_seen(sign, rule, line)) is not None:
-                    return rule, values
+    for rule in log_rules():
+        if line.is_warning and not rule.in_warnings:
+            continue
+        for sign in rule.signs:
+            if (values := _values_if_seen(sign, rule, line)) is not None:
+                return rule, values
     return None
 
 

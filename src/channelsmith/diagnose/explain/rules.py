@@ -1,4 +1,4 @@
-"""The rules of `explain`, and the grammar of logs that they share. Both are read from data/."""
+"""The patterns by which `explain` recognises each failure, and the grammar of logs that they share."""
 
 import re
 from functools import cache
@@ -7,15 +7,12 @@ from typing import Any
 
 from pydantic import model_validator
 
-from channelsmith.diagnose.check.rules import Rule, read_rules
 from channelsmith.diagnose.check.tables import Dotted, Row
+from channelsmith.util.findings.catalogue import Rule, rules
 from channelsmith.util.yamlio import Document
-
-_DATA = Path(__file__).parent / "data"
 
 
 class Grammar(Row):
-    rule_files: dict[str, str]
     failure_words: tuple[str, ...]
     prefix: re.Pattern[str]
     noise: tuple[re.Pattern[str], ...]
@@ -51,7 +48,10 @@ class Sign(Row):
         }
 
 
-class LogRule(Rule):
+class LogRule(Row):
+    """A rule of the catalogue, with its `detect` keys."""
+
+    rule: Rule
     signs: tuple[Sign, ...]
     # Searched in the lines around a sign; their named groups become values for the wording.
     details: tuple[re.Pattern[str], ...] = ()
@@ -65,13 +65,10 @@ class LogRule(Rule):
 
 @cache
 def grammar() -> Grammar:
-    return Document.read(_DATA / "grammar.yaml").validated(Grammar)
+    return Document.read(Path(__file__).parent / "data" / "grammar.yaml").validated(Grammar)
 
 
 @cache
-def log_rules() -> dict[str, list[LogRule]]:
-    """By topic, in the order in which they are tried on a line."""
-    return {
-        topic: list(read_rules(_DATA / f"{name}.yaml", LogRule).values())
-        for name, topic in grammar().rule_files.items()
-    }
+def log_rules() -> list[LogRule]:
+    """The rules of `explain`, in the order in which they are tried on a line."""
+    return [LogRule(rule=rule, **rule.detect) for rule in rules("explain").values()]

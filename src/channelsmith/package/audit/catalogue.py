@@ -1,25 +1,12 @@
-"""The kinds of finding, read from findings.yaml."""
+"""Collects the problems that the audit's checks see into findings."""
 
-from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
-
-from channelsmith.util.findings import Finding, Severity
-from channelsmith.util.yamlio import Document
+from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import Rule, rules
 
 EXAMPLES_SHOWN = 5
-
-
-class Kind(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    severity: Severity
-    what: str
-    why: str
-    fix: str
 
 
 class Problem(NamedTuple):
@@ -29,14 +16,13 @@ class Problem(NamedTuple):
     detail: str
 
 
-@cache
-def catalogue() -> dict[str, Kind]:
-    table = Document.read(Path(__file__).with_name("findings.yaml")).data
-    return {name: Kind(**fields) for name, fields in table.items()}
+def catalogue() -> Mapping[str, Rule]:
+    """The audit's part of the catalogue of findings."""
+    return rules("audit")
 
 
 def first_few(details: Iterable[str]) -> str:
-    """One line for a message, however many details there are and whatever characters their names hold."""
+    """The first few details as one printable line, with a count of the rest."""
     unique = list(dict.fromkeys(details))
     text = "; ".join(unique[:EXAMPLES_SHOWN])
     if len(unique) > EXAMPLES_SHOWN:
@@ -49,17 +35,5 @@ def findings_for(problems: Iterable[Problem]) -> list[Finding]:
     details: dict[str, list[str]] = {}
     for problem in problems:
         details.setdefault(problem.id, []).append(problem.detail)
-    findings = []
-    for name, places in details.items():
-        kind = catalogue()[name]
-        findings.append(Finding(name, kind.severity, f"{kind.what}: {first_few(places)}", kind.fix))
+    findings = [catalogue()[name].finding({"places": first_few(places)}) for name, places in details.items()]
     return sorted(findings, key=lambda finding: (finding.severity, finding.id))
-
-
-def markdown_table() -> str:
-    """The table of docs/audit.md."""
-    rows = [
-        f"| `{name}` | {kind.severity} | {kind.what}. | {kind.why} | {kind.fix} |"
-        for name, kind in catalogue().items()
-    ]
-    return "\n".join(["| Id | Severity | What | Why it matters | Fix |", "|---|---|---|---|---|", *rows, ""])

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from channelsmith.diagnose.check import Combination, check_combination
 from channelsmith.diagnose.check.conflicts import conflicts_in
 from channelsmith.diagnose.check.nearest import nearest_working
-from channelsmith.diagnose.check.rules import conflict_rules
 from channelsmith.diagnose.check.tables import tables
 from channelsmith.util.errors import InputError
+from channelsmith.util.findings.catalogue import rules
 
 
 def parse(text):
@@ -82,7 +82,7 @@ def test_any_text_is_judged_or_refused(field, text):
     except InputError as error:
         assert error.advice
     else:
-        assert {finding.id for finding in check_combination(combination)} <= conflict_rules().keys()
+        assert {finding.id for finding in check_combination(combination)} <= rules("check/versions").keys()
 
 
 CASES = {
@@ -138,9 +138,9 @@ def test_verdict(text):
 
 
 def test_every_rule_has_a_case():
-    assert {
-        verdict.split()[1] for verdicts in CASES.values() for verdict in verdicts
-    } == conflict_rules().keys()
+    assert {verdict.split()[1] for verdicts in CASES.values() for verdict in verdicts} == rules(
+        "check/versions"
+    ).keys()
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,9 @@ import pytest
 import yaml
 
 from channelsmith.diagnose.explain import explain_text
-from channelsmith.diagnose.explain.rules import log_rules
+from channelsmith.util.findings.catalogue import rules
 
 LOGS = yaml.safe_load(Path(__file__).with_name("logs.yaml").read_text(encoding="utf-8"))
-RULES = [rule for rules in log_rules().values() for rule in rules]
 
 HARMLESS = """\
 which: no hipcc in (/usr/bin)
@@ -44,7 +43,7 @@ def ids_in(log):
 
 
 def test_every_rule_has_a_log():
-    assert sorted(LOGS) == sorted(rule.id for rule in RULES)
+    assert sorted(LOGS) == sorted(rules("explain"))
 
 
 @pytest.mark.parametrize(("expected", "log"), [(name, log) for name, logs in LOGS.items() for log in logs])

@@ -8,8 +8,8 @@ from crafted import elf_header, replace
 from packages import make_package
 
 from channelsmith.package.audit import AuditReport, audit_package
-from channelsmith.package.audit.catalogue import catalogue, markdown_table
 from channelsmith.util.errors import InputError
+from channelsmith.util.findings.catalogue import rules
 
 ROOT = Path(__file__).parents[4]
 
@@ -59,12 +59,11 @@ def test_bad_metadata_is_named(tmp_path, name, data, message):
         audit_package(replace(make_package(tmp_path), name, json.dumps(data).encode()))
 
 
-def test_the_manual_has_the_current_table_and_every_field():
+def test_the_manual_has_every_field():
     manual = (ROOT / "docs" / "audit.md").read_text()
-    assert markdown_table() in manual, f"Put this table in docs/audit.md:\n{markdown_table()}"
     assert [field.name for field in fields(AuditReport) if f"`{field.name}`" not in manual] == []
 
 
 def test_every_finding_has_a_test():
     tests = "".join(path.read_text() for path in ROOT.glob("tests/*/package/audit/test_*.py"))
-    assert set(catalogue()) - set(re.findall(r'"([a-z-]+)"', tests)) == set()
+    assert set(rules("audit")) - set(re.findall(r'"([a-z-]+)"', tests)) == set()

@@ -1,15 +1,5 @@
 # How logs are written, whichever failure they report.
 
-# Rules are tried on a line in this order, and the first that fits takes it.
-rule_files:
-  toolchain: Compilers and toolkits
-  source: Source that no longer compiles
-  linking: Linking and loading
-  building: Python build tools and CMake
-  installing: Solvers and installers
-  running: Importing and running
-  general: The machine, and anything else that is missing
-
 # Only a line that holds one of these, in lower case and without its digits, is looked at.
 # Each costs a pass over the whole log, so keep them few.
 failure_words: [error, fatal, fail, found, no such, undefined, cannot, could not, killed, mismatch, compatib,

@@ -1,4 +1,4 @@
-"""The one shape in which check, explain, doctor, audit and lint report."""
+"""What check, explain, doctor, audit, lint and verify report. catalogue.py lists every kind of finding."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ Severity = Literal["error", "warning"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem that a command found. Make one with `catalogue.make_finding`."""
+
     id: str
     severity: Severity
     cause: str
@@ -23,7 +25,7 @@ def errors_in(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def stop_on_errors(findings: Sequence[Finding], what: str) -> None:
-    """For findings that gate a step: warnings are shown, and errors end it."""
+    """Logs the warnings, and raises an error that starts with `what` if any finding is an error."""
     for finding in findings:
         if finding.severity == "warning":
             log.warning("[%s] %s", finding.id, finding.cause)
