@@ -7,7 +7,8 @@ import importlib
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from operator import attrgetter
+from types import FunctionType, ModuleType
 from typing import Any
 
 # Old module or package -> where it is now. The modules inside a package went with it.
@@ -24,6 +25,7 @@ MOVED = {
     "convert": "package.convert",
     "doctor": "diagnose.doctor",
     "errors": "util.errors",
+    "evidence": "package.evidence",
     "explain": "diagnose.explain",
     "feedstock": "authoring.feedstock",
     "findings": "util.findings",
@@ -42,13 +44,27 @@ MOVED = {
 }
 # Old module -> the names that were renamed or went to another module, each as "module:name".
 RENAMED = {
-    "build.maker": {"LocalMaker": "builder.executor:LocalExecutor", "Maker": "builder.executor:Executor"},
+    "build.maker": {
+        "LocalMaker": "builder.executor:LocalExecutor",
+        "Maker": "builder.executor:Executor",
+        "Order": "builder.executor:BuildRequest",
+    },
     "build.outcome": {"looks_outside": "builder.outcome:has_external_inputs"},
     "build.receipt": {"Receipt": "builder.noop_cache:NoOpCache"},
     "cli.project": {"open_planner": "plan.inputs:open_planner"},
-    "pipeline": {"Pipeline": "pipeline.stages:Pipeline", "require_passes": "pipeline.stages:require_passes"},
+    "pipeline": {
+        "Delivery": "pipeline.stages:Delivery",
+        "Pipeline": "pipeline.stages:Pipeline",
+        "require_passes": "pipeline.stages:require_passes",
+    },
     "plan.selection": {"taken_and_left": "plan.selection:partition_jobs"},
     "smoke.subjects": {"Subject": "smoke.under_test:PackageUnderTest"},
+    "smoke.tester": {"Venue": "smoke.tester:TestTarget"},
+}
+# Current module -> the renamed methods and attributes of its classes, as "Class.old": "new".
+MEMBERS = {
+    "plan.jobs": {"Job.label": "stack_tag"},
+    "plan.lock.store": {"LockStore.fitting": "load_if_current"},
 }
 _ROOT = "channelsmith."
 
@@ -58,6 +74,39 @@ def _moved_to(old: str) -> str | None:
     return MOVED.get(old) or (f"{new}.{leaf}" if parent and (new := _moved_to(parent)) else None)
 
 
+def _alias(cls: type, new: str) -> object:
+    """A second name for a method, or one that reads and writes an attribute."""
+    method = getattr(cls, new, None)
+    if isinstance(method, FunctionType):
+        return method
+    return property(attrgetter(new), lambda self, value: setattr(self, new, value))
+
+
+def _add_old_names(module: ModuleType) -> None:
+    """Names are looked up on first use, so that a module imports nothing for the sake of its old names."""
+    old = module.__name__.removeprefix(_ROOT)
+    renamed, new = RENAMED.get(old, {}), _moved_to(old)
+    current = sys.modules[_ROOT + new] if new else module
+
+    def public_names() -> list[str]:
+        own = vars(current).get("__all__") or [name for name in vars(current) if not name.startswith("_")]
+        return [*own, *renamed]
+
+    def find(name: str) -> Any:
+        if name in renamed:
+            place, _, attribute = renamed[name].partition(":")
+            return getattr(importlib.import_module(_ROOT + place), attribute)
+        if name == "__all__":
+            return public_names()
+        if new and not name.startswith("__") and hasattr(current, name):
+            found = getattr(current, name)
+            is_submodule = isinstance(found, ModuleType) and found.__name__ == f"{_ROOT}{new}.{name}"
+            return importlib.import_module(f"{module.__name__}.{name}") if is_submodule else found
+        raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'", name=name, obj=module)
+
+    vars(module).update(__getattr__=find, __dir__=lambda: {*vars(module), *public_names()})
+
+
 class _OldPaths:
     """An import hook: the finder of the modules in the tables, and their loader."""
 
@@ -65,13 +114,13 @@ class _OldPaths:
         old = name.removeprefix(_ROOT) if name.startswith(_ROOT) else ""
         if new := _moved_to(old):
             try:
-                importlib.import_module(_ROOT + new)
+                current = importlib.import_module(_ROOT + new)
             except ModuleNotFoundError as error:
                 if error.name != _ROOT + new:
                     raise
                 return None
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        if old in RENAMED and (spec := PathFinder.find_spec(name, path)):
+            return ModuleSpec(name, self, is_package=hasattr(current, "__path__"))  # type: ignore[arg-type]
+        if (old in RENAMED or old in MEMBERS) and (spec := PathFinder.find_spec(name, path)):
             spec.loader, spec.loader_state = self, spec.loader  # type: ignore[assignment]
             return spec
         return None
@@ -80,23 +129,15 @@ class _OldPaths:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        old = module.__name__.removeprefix(_ROOT)
-        renamed, new = RENAMED.get(old, {}), _moved_to(old)
-
-        def find(name: str) -> Any:
-            if name in renamed:
-                place, _, current = renamed[name].partition(":")
-                return getattr(importlib.import_module(_ROOT + place), current)
-            if new and (name == "__all__" or not name.startswith("__")):
-                found = getattr(sys.modules[_ROOT + new], name)
-                is_submodule = getattr(found, "__name__", "") == f"{_ROOT}{new}.{name}"
-                return importlib.import_module(f"{module.__name__}.{name}") if is_submodule else found
-            raise AttributeError(f"module '{module.__name__}' has no attribute '{name}'")
-
+        name = module.__name__.removeprefix(_ROOT)
         if module.__spec__ and (loader := module.__spec__.loader_state):
             module.__loader__ = module.__spec__.loader = loader
             loader.exec_module(module)
-        vars(module)["__getattr__"] = find
+        for member, new in MEMBERS.get(name, {}).items():
+            owner, _, old = member.partition(".")
+            setattr(cls := getattr(module, owner), old, _alias(cls, new))
+        if name in RENAMED or _moved_to(name):
+            _add_old_names(module)
 
 
 def install() -> None:

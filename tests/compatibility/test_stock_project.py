@@ -1,0 +1,27 @@
+"""The project that release b39f113's `init` wrote, with its own copies of the build logic."""
+
+import json
+
+import pytest
+from compatibility import surface
+from compatibility.release import recorded, unpack
+
+RECORDED = recorded("stock-project.json")
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return unpack("stock-project.tar.xz", tmp_path_factory.mktemp("stock"))
+
+
+def test_it_plans_the_same_jobs(project, channelsmith):
+    jobs = json.loads(channelsmith("-C", project, "plan", "--json").stdout)["jobs"]
+    jobs = {f"{job['recipe']} {job['stack']} {job['platform']}": job for job in jobs}
+    assert list(jobs) == list(RECORDED["plan"])
+    for name, old in RECORDED["plan"].items():
+        pins = RECORDED["pins"][f"{old['stack']} {old['platform']}"] | old["pins"]
+        assert {key: jobs[name][key] for key in old} == old | {"pins": pins}
+
+
+def test_no_job_would_be_rebuilt_or_locked_again(project):
+    assert surface.describe_inputs(project) == RECORDED["inputs"]
