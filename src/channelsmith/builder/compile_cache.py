@@ -1,12 +1,12 @@
-"""What a build is told of the caches for compiled objects and precompiled headers."""
+"""The environment variables that point a build at ccache and at the cache of precompiled headers."""
 
 import os
 from pathlib import Path
 
-from channelsmith.conda.tools import tool_environment
+from channelsmith.conda.tools import installed_tool
 from channelsmith.util.cache import cache_dir
 
-# ccache's own settings, by which machines share a cache.
+# The user's own ccache settings are passed on, so that machines can share a cache.
 _PASSED_ON = ("CCACHE_DIR", "CCACHE_MAXSIZE", "CCACHE_REMOTE_STORAGE", "CCACHE_UMASK")
 
 
@@ -18,7 +18,7 @@ def _header_cache() -> Path:
 
 def compile_cache_variables(*, offline: bool) -> dict[str, str]:
     return {
-        "COMPILER_CACHE": str(tool_environment("ccache", ["ccache"], offline=offline) / "bin" / "ccache"),
+        "COMPILER_CACHE": str(installed_tool("ccache", offline=offline) / "bin" / "ccache"),
         "CCACHE_DIR": str(cache_dir("ccache")),
         "CCACHE_MAXSIZE": "5GiB",
         "PRECOMPILED_HEADERS": str(_header_cache()),

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from channelsmith.builder.engine import Task
 from channelsmith.builder.engine_recipe import meta_text, stage_recipe, variant_config
-from channelsmith.conda.tools import build_tools, tool_environment
+from channelsmith.conda.tools import build_tools, installed_tool
 from channelsmith.project import variants
 
-BOA = ("python 3.11.*", "boa 0.17.*", "conda-build 24.5.*")
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 def _stage(task: Task) -> Path:
+    """Write the recipe folder that the engine reads, and return it."""
     job, root = task.job, task.space.folder / "recipes"
     passed_on = [*job.recipe.texts("build", "script_env"), *task.script_env]
     build = task.meta["build"] | {"script_env": passed_on}
@@ -33,9 +33,9 @@ def _run(task: Task, tools: Path, program: str) -> Path | None:
     condarc = {
         "pkgs_dirs": [str(task.space.package_cache)],
         "conda_build": {"pkg_format": "2"},
-        # Each script would start conda once more, for an environment that it then leaves.
+        # Otherwise each build script starts conda once more, to activate an environment that it never uses.
         "auto_activate_base": False,
-        # They look at every file of every package, and only warn.
+        # The checks read every file of every package, and only warn.
         "safety_checks": "disabled",
     }
     folder = task.engine_folder("_build_env")
@@ -49,16 +49,18 @@ def _run(task: Task, tools: Path, program: str) -> Path | None:
         *("--no-anaconda-upload", "--no-include-recipe", "--quiet"),
         *([] if task.job.tested_by_engine else ["--no-test"]),
     ]
-    # conda-build writes each value between double quotes in a script, as it is.
+    # conda-build puts each value between double quotes in a script, without escaping it.
     quoted = {name: re.sub(r'[$`"\\]', r"\\\g<0>", value) for name, value in task.script_env.items()}
     return task.run(command, task.environment(tools, condarc) | quoted, folder)
 
 
 def run_conda_build(task: Task) -> Path | None:
+    """Build with conda-build. Returns the package, or None if the build failed."""
     tools = build_tools(offline=task.offline)
     return _run(task, tools, "conda-build")
 
 
 def run_boa(task: Task) -> Path | None:
-    tools = tool_environment("boa", BOA, offline=task.offline)
+    """Build with boa. Returns the package, or None if the build failed."""
+    tools = installed_tool("boa", offline=task.offline)
     return _run(task, tools, "conda-mambabuild")

@@ -1,8 +1,9 @@
-"""Start conda-build or boa without the work that changes no package.
+"""Start conda-build or boa, skipping slow steps that do not change the package.
 
 Usage: launcher.py PROGRAM ARGUMENT...
 
-This runs on the Python of the engine's own environment, and so imports nothing of ours.
+This runs on the Python of the engine's own environment, and so imports nothing of ours. It replaces private
+parts of conda-build, whose version is therefore locked.
 """
 
 import importlib
@@ -15,7 +16,7 @@ from typing import Any
 
 
 def _wait_for_script(wrapper: Any, command: list[str], **options: Any) -> tuple[Any, Any]:
-    """conda-build looks every two seconds whether a script has ended, and measures its folder each time."""
+    """Run a script and wait for it. conda-build itself polls every two seconds and measures the folder."""
     started = time.monotonic()
     process = subprocess.Popen(command, **options)
     wrapper.returncode = process.wait()
@@ -24,7 +25,7 @@ def _wait_for_script(wrapper: Any, command: list[str], **options: Any) -> tuple[
 
 
 def _only_if_asked(check: Callable[..., None]) -> Callable[..., None]:
-    """The check parses every library of the host environment, only to warn. Our audit does the same job."""
+    """Skip the overlinking check unless it can fail the build. It is slow, and our audit does its job."""
 
     def check_overlinking(recipe: Any, *arguments: Any) -> None:
         if recipe.config.error_overlinking or recipe.config.error_overdepending:
@@ -39,7 +40,7 @@ def main() -> None:
     )
     utils.PopenWrapper._execute = _wait_for_script
     vars(post)["check_overlinking"] = _only_if_asked(post.check_overlinking)
-    # It lists the engine's own environment, and is written anew when the package is normalised.
+    # about.json would list the engine's own environment, and is rewritten when the package is normalised.
     vars(build)["write_about_json"] = lambda recipe: None
     del sys.argv[0]
     runpy.run_path(sys.argv[0], run_name="__main__")

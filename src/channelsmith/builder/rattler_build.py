@@ -5,23 +5,23 @@ from pathlib import Path
 from channelsmith.builder.engine import Task
 from channelsmith.builder.engine_recipe import stage_recipe
 from channelsmith.builder.rattler_recipe import rattler_files, script_variables
-from channelsmith.conda.tools import tool_environment
+from channelsmith.conda.tools import installed_tool
 from channelsmith.util.cache import cache_dir
-
-RATTLER_BUILD = ("rattler-build 0.63.*",)
 
 
 def rattler_tools(*, offline: bool = False) -> Path:
-    return tool_environment("rattler-build", RATTLER_BUILD, offline=offline)
+    """The environment with rattler-build."""
+    return installed_tool("rattler-build", offline=offline)
 
 
 def run_rattler_build(task: Task) -> Path | None:
+    """Build with rattler-build. Returns the package, or None if the build failed."""
     job = task.job
     recipe = stage_recipe(job, rattler_files(job, task.meta), task.space.folder / "recipes")
     tools = rattler_tools(offline=task.offline)
-    # Scripts inherit this environment: values that the recipe names would be expanded by the shell.
+    # Scripts inherit these variables. If the recipe listed them, the shell would expand their values.
     env = script_variables(job) | task.environment(tools, {})
-    # It locks its unpacked packages and checks them by hash, so builds that run at once can share them.
+    # rattler-build locks its cache and checks packages by hash, so parallel builds can share it.
     env["RATTLER_CACHE_DIR"] = str(cache_dir("rattler-build"))
     folder = task.engine_folder(f"bld/rattler-build_{job.recipe.name}/build_env")
     command: list[str | Path] = [

@@ -10,13 +10,12 @@ from channelsmith.airgap.installer.payload import Payload
 from channelsmith.airgap.installer.standalone import Standalone
 from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.tools import tool_environment
+from channelsmith.conda.tools import installed_tool
 from channelsmith.diagnose.failure import failure
 from channelsmith.util.files import link_or_copy, write_text
 from channelsmith.util.process import fresh_log, run_logged
 from channelsmith.util.yamlio import dump_yaml
 
-TOOLS = ("python 3.13.*", "constructor >=3.14,<4")
 END_OF_SCRIPT = b"@@END_HEADER@@\n"
 # What constructor's own check of free space adds to the packages' sizes.
 _MARGIN_BYTES = 160 * 2**20
@@ -31,11 +30,12 @@ def construct(
     *,
     offline: bool,
 ) -> Payload:
-    """constructor gets the packages as an environment's records and a full cache.
+    """Make an installer's payload from `packages` with constructor.
 
-    So it neither solves nor downloads, and never learns an address that has a password or a folder in it.
+    constructor gets the packages as an environment's records and a filled cache. So it neither solves nor
+    downloads, and never sees an address that holds a password or a local path.
     """
-    tools, subdir = tool_environment("constructor", TOOLS, offline=offline), target.platform.subdir
+    tools, subdir = installed_tool("constructor", offline=offline), target.platform.subdir
     write_text(folder / "records/conda-meta/history", "")
     write_text(folder / "cache" / subdir / "urls.txt", "")
     for package in packages:
@@ -64,14 +64,14 @@ def construct(
         raise failure("constructor", log_file)
     file = folder / "payload.sh"
     packed = sum(package.file.stat().st_size for package in packages)
-    # Its script counts a kilobyte as 1000 bytes of the packages, but as 1024 of the disk.
+    # constructor's free-space check takes a kilobyte as 1000 bytes for packages, but 1024 for the disk.
     rounding = (packed + sum(package.unpacked_bytes for package in packages)) // 40
     working = packed + 4 * standalone.size + rounding + _MARGIN_BYTES
     return Payload("constructor", file, working, {"constructor_script_bytes": str(_script_size(file))})
 
 
 def _add(package: Package, records: Path, cache: Path) -> None:
-    """Of an unpacked package constructor reads only these files, which spares unpacking gigabytes."""
+    """Put a package in constructor's cache. Only the files that it reads are written, not gigabytes."""
     stem, record = archive.stem_of(package.file), json.dumps(package.conda_record)
     link_or_copy(package.file, cache / package.record.file)
     # constructor looks on the disk for a file whose size is missing or zero.

@@ -11,6 +11,7 @@ from channelsmith.conda import archive
 from channelsmith.conda.platforms import Platform
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver, UnsolvableError
+from channelsmith.conda.tools import fetch_tool
 from channelsmith.package.audit.signatures import HEAD_BYTES, elf_machine, kind_of
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import sha256_of
@@ -22,6 +23,8 @@ _PROGRAM = "conda.exe"
 
 @dataclass(frozen=True)
 class Standalone:
+    """The program, ready for constructor, and its record for the SBOM."""
+
     program: Path
     record: Record
 
@@ -31,17 +34,17 @@ class Standalone:
 
 
 def from_conda_forge(target: Target, solver: Solver, folder: Path) -> Standalone | None:
-    """None if there is none for the target's platform and glibc."""
+    """conda-forge's conda-standalone, or None if it has none for the target's platform and glibc."""
     try:
-        solved = solver.solve([PACKAGE], ["conda-forge"], target.platform.subdir, target.virtual)
+        fetched = fetch_tool(PACKAGE, solver, target.platform.subdir, [target.virtual["__glibc"]])
     except UnsolvableError:
         return None
-    record = next(record for record in solved if record.name == PACKAGE)
+    record = fetched.package(PACKAGE)
     return Standalone(_unpack(solver.fetch([record])[0], folder), record)
 
 
 def from_user(file: Path, platform: Platform, folder: Path) -> Standalone:
-    """`file` is conda-standalone's or micromamba's program, or conda-standalone's package."""
+    """The file given with --conda-standalone: that program, its conda package, or micromamba."""
     if not file.is_file():
         raise InputError(f"--conda-standalone: {file} is not a file")
     index = {"name": PACKAGE, "version": "unknown", "build": "unknown", "build_number": 0}

@@ -1,46 +1,36 @@
-"""channelsmith and conda for a site that has neither, nor a Python; and the tools that a build installs."""
+"""Packing channelsmith, conda and the build tools into a mirror, for a site that may not even have Python."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import distribution
 from pathlib import Path
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-from pydantic import BaseModel
-
 import channelsmith
 from channelsmith.airgap.mirror.packing import ArchiveMember
-from channelsmith.builder.rattler_build import RATTLER_BUILD
 from channelsmith.channel.inspection import inspect_package
 from channelsmith.conda import archive
 from channelsmith.conda.mirror_layout import SETUP_FILE, TOOLS
 from channelsmith.conda.platforms import host_platform
 from channelsmith.conda.record import Record
-from channelsmith.conda.solver import Solver, UnsolvableError
-from channelsmith.conda.tools import BUILD_TOOLS
+from channelsmith.conda.solver import Solver
+from channelsmith.conda.tool_locks import CHANNEL, own_requirements, tool_table
+from channelsmith.conda.tools import fetch_tool
 from channelsmith.plan.sources.tree import tree_files
 from channelsmith.project.stock import STOCK_PARTS, stock_folder
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.progress import step
-from channelsmith.util.yamlio import Document
 
-_CHANNEL = "conda-forge"
 _UNPACKER = "micromamba"
-
-
-class _Settings(BaseModel):
-    packages: list[str]
-    conda_names: dict[str, str]
-    left_out: list[str]
-    glibc: list[str]
+# What `build --offline` installs at the site.
+_BUILD_TOOLS = ("conda-build", "rattler-build", "ccache")
 
 
 @dataclass
 class Toolkit:
+    """The tools that go into a mirror's archive."""
+
     records: list[Record] = field(default_factory=list)
     # channelsmith's own package, which is in no channel.
     own: list[Record] = field(default_factory=list)
@@ -48,55 +38,31 @@ class Toolkit:
 
 
 def gather_toolkit(solver: Solver, scratch: Path, *, for_building: bool) -> Toolkit:
-    settings = Document.read(Path(__file__).with_suffix(".yaml")).validated(_Settings)
-    needs = _requirements(settings)
-    with step("Solving channelsmith's own tools"):
-        runtime, glibc = _solve(solver, [*settings.packages, *needs], settings.glibc)
-        unpacker = [r for r in _solve(solver, [_UNPACKER], settings.glibc)[0] if r.name == _UNPACKER]
-        records = [*runtime, *unpacker]
-        for specs in (BUILD_TOOLS, RATTLER_BUILD, ["ccache"]) if for_building else ():
-            records += _solve(solver, specs, settings.glibc, runtime)[0]
-    package = _own_package(scratch, ["python", *needs])
-    cargo = [
-        ArchiveMember.of(f"{TOOLS}/{_UNPACKER}", _program(solver.fetch(unpacker)[0], scratch)),
+    """Collect channelsmith, conda and the script that installs them; `for_building` adds the build tools."""
+    with step("Fetching channelsmith's own tools"):
+        tools = {
+            name: fetch_tool(name, solver, host_platform().subdir, tool_table().glibc)
+            for name in ("runtime", _UNPACKER, *(_BUILD_TOOLS if for_building else ()))
+        }
+    unpacker, runtime = tools.pop(_UNPACKER).package(_UNPACKER), tools["runtime"]
+    records = [unpacker, *(record for tool in tools.values() for record in tool.records)]
+    package = _own_package(scratch, ["python", *own_requirements()])
+    members = [
+        ArchiveMember.of(f"{TOOLS}/{_UNPACKER}", _program(solver.fetch([unpacker])[0], scratch)),
         ArchiveMember.of(f"{TOOLS}/{package.name}", package),
     ]
-    hashes = {f"{_CHANNEL}/{record.subdir}/{record.file}": record.sha256 for record in runtime}
-    hashes |= {piece.path: piece.sha256 for piece in cargo}
+    hashes = {f"{CHANNEL}/{record.subdir}/{record.file}": record.sha256 for record in runtime.records}
+    hashes |= {member.path: member.sha256 for member in members}
     script = Path(__file__).with_name("setup.sh.in").read_text()
     listing = "\n".join(f"{sha256}  {path}" for path, sha256 in hashes.items())
-    for name, value in (("ARCH", host_platform().arch), ("GLIBC", glibc), ("FILES", listing)):
+    for name, value in (("ARCH", host_platform().arch), ("GLIBC", runtime.glibc), ("FILES", listing)):
         script = script.replace(f"@{name}@", value)
     own = Record(TOOLS, "noarch", package.name, inspect_package(package))
-    return Toolkit(records, [own], [ArchiveMember.of(SETUP_FILE, script.encode()), *cargo])
-
-
-def _requirements(settings: _Settings) -> list[str]:
-    """This installation's own, as conda specs."""
-    specs = []
-    for requirement in map(Requirement, distribution("channelsmith").requires or ()):
-        name = canonicalize_name(requirement.name)
-        if name not in settings.left_out and (
-            not requirement.marker or requirement.marker.evaluate({"extra": ""})
-        ):
-            specs.append(f"{settings.conda_names.get(name, name)} {requirement.specifier}".strip())
-    return specs
-
-
-def _solve(
-    solver: Solver, specs: Sequence[str], glibcs: Sequence[str], prefer: Iterable[Record] = ()
-) -> tuple[list[Record], str]:
-    """For the oldest C library that will do, since a cluster's is seldom as new as the exporter's."""
-    for glibc in glibcs:
-        try:
-            return solver.solve(specs, [_CHANNEL], host_platform().subdir, {"__glibc": glibc}, prefer), glibc
-        except UnsolvableError as error:
-            reason = error.message
-    raise ChannelsmithError(f"{_CHANNEL} cannot supply channelsmith's tools for this platform:\n{reason}")
+    return Toolkit(records, [own], [ArchiveMember.of(SETUP_FILE, script.encode()), *members])
 
 
 def _program(package: Path, scratch: Path) -> Path:
-    """Unpacked here, since unpacking a conda package is what the site cannot do yet."""
+    """Extract micromamba's program, since the site has nothing yet that can unpack a conda package."""
     with archive.reading(package):
         for member, content in archive.members(package, ("pkg",)):
             if member.name == f"bin/{_UNPACKER}" and content:
@@ -108,7 +74,7 @@ def _program(package: Path, scratch: Path) -> Path:
 
 def _own_files() -> dict[str, tuple[bytes, int]]:
     code, stock = Path(channelsmith.__file__).parent, stock_folder()
-    # Not tree_files, to which a folder named "build" is a leftover.
+    # Not tree_files, which skips folders named "build".
     paths = {p.relative_to(code): p for p in code.rglob("*") if p.is_file() and "__pycache__" not in p.parts}
     for part in (stock / part for part in STOCK_PARTS):
         for path in tree_files(part) if part.is_dir() else [part]:
