@@ -9,18 +9,17 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from channelsmith.channel.index import published_records
+from channelsmith.channel.layout import STAGING
 from channelsmith.conda.download import check_sha256
 from channelsmith.conda.platforms import Platform, host_platform, platform_named
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver, UnsolvableError, write_index
-from channelsmith.conda.specs import parse_spec
+from channelsmith.conda.specs import parse_spec, spec_name
+from channelsmith.package.build_string import BuildString
 from channelsmith.plan.lock.request import OLDEST_GLIBC
 from channelsmith.project import CONFIG_FILE, Project
-from channelsmith.project.variants import pin
 from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 from channelsmith.util.yamlio import Document
-
-STAGING = "staging"
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,9 @@ def target_of(project: Project, name: str, platform: str | None = None) -> Targe
             parse_spec(spec)
         except InputError as error:
             raise InputError(f"{_where(project, name, 'packages', number)}: {error.message}") from error
-    pins = project.pins(environment.stack, chosen)
-    virtual = {"__glibc": environment.glibc or pin(pins, "c_stdlib_version") or OLDEST_GLIBC}
-    if cuda := environment.cuda or pin(pins, "cuda_compiler_version"):
+    stack = project.stack(environment.stack, chosen)
+    virtual = {"__glibc": environment.glibc or stack.glibc or OLDEST_GLIBC}
+    if cuda := environment.cuda or stack.cuda_version:
         virtual["__cuda"] = cuda
     return Target(name, environment.stack, chosen, environment.packages, virtual)
 
@@ -89,7 +88,7 @@ def solve_environment(
     target, solver = target_of(project, name, platform), solver or Solver()
     ours = _our_records(project, target, staging)
     names = {record.name for record in ours.values()}
-    asked = [parse_spec(spec).name.normalized for spec in target.specs]
+    asked = [spec_name(spec) for spec in target.specs]
     _require_ours(project, target, set(asked) - names, staging)
     mutex = f"{project.config.name}-stack"
     specs = [*target.specs, *([mutex] if mutex in names else [])]
@@ -121,7 +120,7 @@ def _our_records(project: Project, target: Target, staging: bool) -> dict[tuple[
         for label in labels
         for record in published_records(project.channel, label)
         if record.subdir in (target.platform.subdir, "noarch")
-        and record.index["build"].partition("_")[0] not in other_stacks
+        and BuildString.parse(record.index["build"]).stack not in other_stacks
     }
 
 

@@ -11,10 +11,9 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 
 from channelsmith.airgap.environments import with_public_channels
 from channelsmith.airgap.licences import flags_of, licence_of
-from channelsmith.channel.selection import dependency_name
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import to_rattler
-from channelsmith.conda.specs import parse_spec
+from channelsmith.conda.specs import parse_spec, spec_name
 
 SPEC_VERSION = "1.6"
 _HASHES = {"sha256": "SHA-256", "md5": "MD5"}
@@ -85,4 +84,4 @@ def _needed(record: Record, packages: dict[str, Record]) -> list[str]:
 
 
 def _fits(spec: str, record: Record) -> bool:
-    return dependency_name(spec) == record.name and parse_spec(spec).matches(to_rattler(record))
+    return spec_name(spec) == record.name and parse_spec(spec).matches(to_rattler(record))

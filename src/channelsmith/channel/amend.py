@@ -6,9 +6,9 @@ from pathlib import Path
 
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
-from channelsmith.channel.inspection import spec_problem
-from channelsmith.channel.selection import dependency_name, matching, select
+from channelsmith.channel.selection import matching, select
 from channelsmith.channel.store import Change
+from channelsmith.conda.specs import check_dependency, spec_name
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
 
@@ -72,8 +72,7 @@ def patch(channel: Path | str, specs: Sequence[str], correction: Correction, rea
     if not (correction.depends or correction.constrains or correction.drop or correction.reset):
         raise InputError("the patch is empty", "Give --depends, --constrains, --drop or --reset.")
     for spec in (*correction.depends, *correction.constrains, *correction.drop):
-        if problem := spec_problem(spec):
-            raise InputError(f"{spec!r} is not a conda package spec: {problem}")
+        check_dependency(spec)
     store = open_store(channel)
     store.catalog()
     amendments: list[Amendment] = []
@@ -94,13 +93,13 @@ def patch(channel: Path | str, specs: Sequence[str], correction: Correction, rea
 
 def _check_dropped_names(correction: Correction, entries: Sequence[Entry]) -> None:
     known = {
-        dependency_name(spec)
+        spec_name(spec)
         for entry in entries
         for key in ("depends", "constrains")
         for spec in (*entry.record.get(key, ()), *entry.patch.get(key, ()))
     }
     for name in correction.drop:
-        if dependency_name(name) not in known:
+        if spec_name(name) not in known:
             raise ChannelsmithError(f"none of those packages depends on '{name}'; nothing was patched")
 
 
@@ -109,11 +108,11 @@ def _apply(correction: Correction, entry: Entry) -> list[str]:
     differences = []
     for key, added in (("depends", correction.depends), ("constrains", correction.constrains)):
         original, before = entry.record.get(key, []), entry.indexed.get(key, [])
-        replaced = set(map(dependency_name, (*added, *correction.drop)))
+        replaced = set(map(spec_name, (*added, *correction.drop)))
         kept = [
             spec
             for spec in (original if correction.reset else before)
-            if spec in added or dependency_name(spec) not in replaced
+            if spec in added or spec_name(spec) not in replaced
         ]
         after = list(dict.fromkeys((*kept, *added)))
         differences += [f"{key}: - {spec}" for spec in before if spec not in after]

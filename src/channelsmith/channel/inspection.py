@@ -9,17 +9,17 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import rattler
-from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
+from rattler.exceptions import InvalidVersionError
 
 from channelsmith.channel.layout import PACKAGE_FILE, SUBDIR
 from channelsmith.conda import archive
+from channelsmith.conda.specs import SpecError, check_dependency
+from channelsmith.package.metadata import INDEX_FILE, PATHS_FILE, PackageMetadata
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.redact import TOKEN
 
 MAX_INDEX_BYTES = 2**20
 MAX_INDEX_DEPTH = 8
-MAX_MEMBERS = 1_000_000
-MAX_UNPACKED_BYTES = 64 * 2**30
 
 _TOKEN_BYTES = re.compile(TOKEN.pattern.encode())
 _NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]*")
@@ -66,29 +66,19 @@ def check_folder(package: Path, subdir: str) -> None:
 def inspect_package(package: Path) -> dict[str, Any]:
     """The package's index record, once its name, metadata and contents are seen to agree."""
     check_file_name(package)
+    metadata = PackageMetadata(package)
     with archive.reading(package):
         hashes = _hashes(package)
-        metadata, contents = _read_members(package)
+        contents = _read_members(metadata)
         _read_envelope(package)
-    if "info/index.json" not in metadata:
-        raise InputError(f"{package} is not a conda package: it has no info/index.json")
-    index = metadata["info/index.json"]
+    index = metadata.index
     _check_identity(package, index)
     _check_values(package, index)
     subdir = _subdir_of(package, index)
     check_folder(package, subdir)
-    _check_contents(package, metadata.get("info/paths.json", {}).get("paths", []), contents)
+    _check_contents(metadata, contents)
     kept = {key: value for key, value in index.items() if value is not None and key not in _LOCATION_KEYS}
     return dict(sorted(({"depends": []} | kept | {"subdir": subdir} | hashes).items()))
-
-
-def spec_problem(spec: str) -> str | None:
-    """Why `spec` cannot be a dependency, if it cannot."""
-    try:
-        name = rattler.MatchSpec(spec).name
-    except InvalidMatchSpecError as error:
-        return str(error)
-    return None if name and spec.isprintable() else "it names no package"
 
 
 def _hashes(package: Path) -> dict[str, Any]:
@@ -101,31 +91,27 @@ def _hashes(package: Path) -> dict[str, Any]:
     return {"sha256": sha256.hexdigest(), "md5": md5.hexdigest(), "size": size}
 
 
-def _read_members(package: Path) -> tuple[dict[str, dict[str, Any]], dict[str, str | None]]:
-    """The two metadata files that matter here, and the sha256 of each member (None for links and folders)."""
-    metadata: dict[str, dict[str, Any]] = {}
+def _read_members(metadata: PackageMetadata) -> dict[str, str | None]:
+    """The sha256 of each member by name. It is None for links, folders, index.json and paths.json."""
+    package = metadata.package
     contents: dict[str, str | None] = {}
-    unpacked = 0
-    for count, (member, content) in enumerate(archive.members(package), start=1):
+    seen_metadata: set[str] = set()
+    for member, content in metadata.members():
         name = member.name
-        unpacked += member.size
-        if count > MAX_MEMBERS or unpacked > MAX_UNPACKED_BYTES:
-            limits = f"{MAX_MEMBERS} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
-            raise RefusedPackageError(package, f"it unpacks to more than {limits}")
         if name.startswith("/") or ".." in PurePosixPath(name).parts or member.isdev():
             raise RefusedPackageError(package, f"its member {name!r} is no file inside an environment")
         contents[name] = None
         if content is None:
             continue
-        if name in ("info/index.json", "info/paths.json"):
-            if name in metadata:
-                raise RefusedPackageError(package, f"it holds {name} twice")
-            if name == "info/index.json" and member.size > MAX_INDEX_BYTES:
-                raise RefusedPackageError(package, f"{name} is over the limit of {MAX_INDEX_BYTES >> 20} MiB")
-            metadata[name] = archive.parse_metadata(package, member, content)
-        else:
+        if name not in (INDEX_FILE, PATHS_FILE):
             contents[name] = _digest_member(package, name, content)
-    return metadata, contents
+        elif name in seen_metadata:
+            raise RefusedPackageError(package, f"it holds {name} twice")
+        elif name == INDEX_FILE and member.size > MAX_INDEX_BYTES:
+            raise RefusedPackageError(package, f"{name} is over the limit of {MAX_INDEX_BYTES >> 20} MiB")
+        else:
+            seen_metadata.add(name)
+    return contents
 
 
 def _read_envelope(package: Path) -> None:
@@ -161,7 +147,7 @@ def _holds_token(package: Path, name: str) -> RefusedPackageError:
 def _check_identity(package: Path, index: dict[str, Any]) -> None:
     for key in ("name", "version", "build", "build_number"):
         if not isinstance(index.get(key), int if key == "build_number" else str):
-            raise RefusedPackageError(package, f"info/index.json has no valid '{key}'")
+            raise RefusedPackageError(package, f"{INDEX_FILE} has no valid '{key}'")
     stem = f"{index['name']}-{index['version']}-{index['build']}"
     if stem != archive.stem_of(package):
         raise RefusedPackageError(package, f"its metadata says {stem!r}, which is not its file name")
@@ -176,16 +162,19 @@ def _check_identity(package: Path, index: dict[str, Any]) -> None:
 def _check_values(package: Path, index: dict[str, Any]) -> None:
     for key, value in index.items():
         if value is not None and not (_is_plain(value) and _has_right_type(key, value)):
-            raise RefusedPackageError(package, f"info/index.json has an invalid {key!r}")
+            raise RefusedPackageError(package, f"{INDEX_FILE} has an invalid {key!r}")
     try:
         text = json.dumps(index, allow_nan=False, ensure_ascii=False).encode()
     except ValueError as error:
-        raise RefusedPackageError(package, "info/index.json holds invalid text or numbers") from error
+        raise RefusedPackageError(package, f"{INDEX_FILE} holds invalid text or numbers") from error
     if _TOKEN_BYTES.search(text):
-        raise _holds_token(package, "info/index.json")
+        raise _holds_token(package, INDEX_FILE)
     for spec in (*(index.get("depends") or ()), *(index.get("constrains") or ())):
-        if problem := spec_problem(spec):
-            raise RefusedPackageError(package, f"its dependency {spec!r} is not a package spec: {problem}")
+        try:
+            check_dependency(spec)
+        except SpecError as error:
+            reason = f"its dependency {spec!r} is not a package spec: {error.reason}"
+            raise RefusedPackageError(package, reason) from error
 
 
 def _is_plain(value: object, depth: int = 1) -> bool:
@@ -233,12 +222,16 @@ def _subdir_of(package: Path, index: dict[str, Any]) -> str:
     return subdir
 
 
-def _check_contents(package: Path, paths: object, contents: dict[str, str | None]) -> None:
-    if not isinstance(paths, list):
-        raise RefusedPackageError(package, "info/paths.json holds no list of paths")
-    for item in paths:
-        if not isinstance(item, dict) or not isinstance(path := item.get("_path"), str):
-            raise RefusedPackageError(package, "info/paths.json has an item with no '_path'")
+def _check_contents(metadata: PackageMetadata, contents: dict[str, str | None]) -> None:
+    package = metadata.package
+    if "paths" not in (metadata.document(PATHS_FILE) or {}):
+        return
+    try:
+        entries = metadata.path_entries()
+    except InputError as error:
+        raise RefusedPackageError(package, error.message.removeprefix(f"{package}: ")) from error
+    for item in entries:
+        path = item["_path"]
         if item.get("path_type") == "directory":
             continue
         if path not in contents:

@@ -8,6 +8,8 @@ from channelsmith.util.errors import InputError
 
 # The label of the channel's root.
 MAIN = "main"
+# The label that packages are tested under before they are promoted.
+STAGING = "staging"
 PRIVATE = ".channelsmith"
 
 PLAIN_INDEX = "repodata.json"

@@ -9,10 +9,11 @@ from typing import Protocol
 
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
-from channelsmith.channel.layout import MAIN, checked_label, key_of
-from channelsmith.channel.selection import dependency_name, select
+from channelsmith.channel.layout import MAIN, STAGING, checked_label, key_of
+from channelsmith.channel.selection import select
 from channelsmith.channel.solvability import unsolvable
 from channelsmith.channel.store import Change, Placement, Store
+from channelsmith.conda.specs import spec_name
 from channelsmith.package.evidence import Level, meets
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
@@ -38,7 +39,7 @@ def promote(
     specs: Sequence[str],
     policy: Policy,
     *,
-    from_label: str = "staging",
+    from_label: str = STAGING,
     to_label: str | None = None,
     override_reason: str | None = None,
 ) -> list[Promotion]:
@@ -157,5 +158,5 @@ def _exposed_by(paths: Sequence[str], catalog: Catalog, listed: dict[str, Entry]
     new = {place(catalog.packages[path]) for path in paths} - set(map(place, listed.values()))
     names = {name for _, name in new}
     specs = {spec for entry in listed.values() for spec in entry.indexed["depends"]} if new else set()
-    hidden = {spec for spec in specs if dependency_name(spec) in names}
+    hidden = {spec for spec in specs if spec_name(spec) in names}
     return [path for path, entry in listed.items() if hidden.intersection(entry.indexed["depends"])]

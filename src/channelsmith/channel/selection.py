@@ -6,8 +6,8 @@ from channelsmith.channel.catalog import Entry
 from channelsmith.channel.layout import SUBDIR
 from channelsmith.conda.archive import SUFFIXES
 from channelsmith.conda.solver import Record, to_rattler
-from channelsmith.conda.specs import parse_spec
-from channelsmith.util.errors import ChannelsmithError, InputError, suggest
+from channelsmith.conda.specs import parse_spec, spec_name
+from channelsmith.util.errors import ChannelsmithError, suggest
 
 
 def as_record(path: str, entry: Entry) -> Record:
@@ -22,9 +22,7 @@ def matching(spec: str, packages: Mapping[str, Entry]) -> list[str]:
     # The channel in `channel/subdir::name` is this one, so only the platform counts.
     place, _, rest = spec.rpartition("::")
     wanted = parse_spec(rest)
-    if wanted.name is None:
-        raise InputError(f"'{spec}' names no package")
-    name, last = wanted.name.normalized, place.rpartition("/")[2]
+    name, last = spec_name(rest), place.rpartition("/")[2]
     subdir = last if SUBDIR.fullmatch(last) else wanted.subdir or ""
     return [
         path
@@ -48,12 +46,7 @@ def select(specs: Sequence[str], packages: Mapping[str, Entry], where: str) -> l
 def _advice(spec: str, packages: Mapping[str, Entry]) -> str:
     if spec.endswith(SUFFIXES):
         return suggest(spec, list(packages)[-20:])
-    name = dependency_name(spec.rpartition("::")[2])
+    name = spec_name(spec.rpartition("::")[2])
     if namesakes := [path for path, entry in packages.items() if entry.record["name"] == name]:
         return f"It has: {', '.join(namesakes[-10:])}."
     return suggest(name, {entry.record["name"] for entry in packages.values()})[:500]
-
-
-def dependency_name(spec: str) -> str:
-    name = parse_spec(spec).name
-    return str(name.normalized) if name else ""

@@ -1,18 +1,17 @@
 """Whether packages would install from a channel, tried before users are given them."""
 
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import rattler
-
 from channelsmith.channel.catalog import Entry
-from channelsmith.channel.selection import as_record, dependency_name, matching
+from channelsmith.channel.selection import as_record, matching
 from channelsmith.conda.download import UnreachableError
 from channelsmith.conda.platforms import host_platform
 from channelsmith.conda.solver import Solver, UnsolvableError, write_index
+from channelsmith.conda.specs import accepts_version, spec_name, versions_named
+from channelsmith.package.build_string import BuildString
 
 Packages = Mapping[str, Entry]
 
@@ -56,7 +55,7 @@ def unsolvable(
         for path in paths:
             record = ours[path].record
             needs_gpu = "__cuda" in _virtual_specs([path], ours)
-            stack = record["build"].partition("_")[0]
+            stack = BuildString.parse(record["build"]).stack
             groups[record["subdir"], tuple(channels_for(ours[path])), needs_gpu, stack].append(path)
         for (subdir, others, _, _), group in groups.items():
             # One solve usually clears a whole stack. Its packages need not fit together, though.
@@ -79,7 +78,7 @@ def _virtual_specs(paths: Sequence[str], ours: Packages) -> dict[str, list[str]]
         if (spec := waiting.pop()) in seen:
             continue
         seen.add(spec)
-        if (name := dependency_name(spec)).startswith("__"):
+        if (name := spec_name(spec)).startswith("__"):
             asked[name].append(spec)
         else:
             waiting += [other for path in matching(spec, ours) for other in ours[path].indexed["depends"]]
@@ -95,11 +94,5 @@ def _machine_for(paths: Sequence[str], ours: Packages, subdir: str) -> dict[str,
 
 
 def _best_version(name: str, specs: Sequence[str]) -> str:
-    named = {version for spec in specs for version in re.findall(r"\d+(?:\.\d+)*", spec)}
-    candidates = [_NEWEST[name], *sorted(named, key=rattler.Version, reverse=True)]
-
-    def satisfied(version: str) -> int:
-        machine = rattler.PackageRecord(name, version, rattler.BuildString("0"), 0, "noarch")
-        return sum(rattler.MatchSpec(spec).matches(machine) for spec in specs)
-
-    return max(candidates, key=satisfied)
+    candidates = [_NEWEST[name], *reversed(versions_named(specs))]
+    return max(candidates, key=lambda version: sum(accepts_version(spec, version) for spec in specs))

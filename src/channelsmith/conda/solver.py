@@ -15,6 +15,7 @@ from rattler.exceptions import SolverError
 
 from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.download import UnreachableError, download, fetch_pinned, local_path, not_held
+from channelsmith.conda.rattler_compat import rattler_build_string
 from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.specs import parse_spec
@@ -71,7 +72,7 @@ class Solver:
         ]
         machine = [
             rattler.GenericVirtualPackage(
-                rattler.PackageName(name), rattler.Version(version), _build_string("0")
+                rattler.PackageName(name), rattler.Version(version), rattler_build_string("0")
             )
             for name, version in {"__unix": "0", "__linux": "4.18", **virtual}.items()
         ]
@@ -142,11 +143,6 @@ class Solver:
                     zstandard.ZstdDecompressor().copy_stream(packed, plain)
 
 
-def _build_string(text: str) -> Any:
-    # Older releases take plain text, and only they may be at hand on POWER with an old glibc.
-    return rattler.BuildString.new_unchecked(text) if hasattr(rattler, "BuildString") else text
-
-
 def _solver_channel(channel: str) -> rattler.Channel:
     # The solver only needs to tell channels apart; a made-up address keeps credentials out of its messages.
     return rattler.Channel(f"file:///{hashlib.sha256(channel.encode()).hexdigest()[:12]}")
@@ -165,7 +161,7 @@ def to_rattler(record: Record, url: str = "") -> rattler.RepoDataRecord:
     package = rattler.PackageRecord(
         index["name"],
         index["version"],
-        _build_string(index["build"]),
+        rattler_build_string(index["build"]),
         index["build_number"],
         record.subdir,
         noarch=index.get("noarch") or None,

@@ -1,5 +1,6 @@
 """The build string of our packages: `<stack>_h<key>_<number>`, as in `cpu_h1a2b3c4d_0`."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,7 +22,13 @@ class BuildString:
         stack, *rest = text.split("_")
         has_number = bool(rest) and rest[-1].isascii() and rest[-1].isdigit() and len(rest[-1]) < 19
         number = int(rest.pop()) if has_number else None
-        return cls(stack, "_".join(rest).removeprefix("h") or None, number)
+        middle = "_".join(rest)
+        return cls(stack, (middle[1:] or None) if middle.startswith("h") else None, number)
+
+    @property
+    def is_keyed(self) -> bool:
+        """Whether it has the full form: a stack, a hexadecimal key and a number."""
+        return self.number is not None and bool(re.fullmatch(r"[0-9a-f]+", self.key or ""))
 
     def __str__(self) -> str:
         parts = (self.stack, self.key and f"h{self.key}", self.number)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from channelsmith.util.files import decode_text
 from channelsmith.util.redact import redact
 
 GRACE_SECONDS = 5
@@ -94,5 +95,5 @@ def fresh_log(path: Path) -> Path:
 def last_lines(log_file: Path, count: int = 15) -> str:
     with log_file.open("rb") as stream:
         stream.seek(max(0, log_file.stat().st_size - 2**16))
-        lines = stream.read().decode(errors="replace").splitlines()
+        lines = decode_text(stream.read(), strict=False).splitlines()
     return "\n".join([line[:300] for line in lines if line.strip()][-count:])

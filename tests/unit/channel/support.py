@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgpack
 import zstandard
 
+from channelsmith.package.build_string import BuildString
 from channelsmith.package.evidence import EvidenceStore, Proof
 from channelsmith.util.files import sha256_of
 
@@ -84,7 +85,7 @@ class FixedPolicy:
         return self.required
 
     def stack_of(self, name, build):
-        return build.partition("_")[0] if "_" in build else None
+        return BuildString.parse(build).stack if "_" in build else None
 
     def label_of(self, name, build):
         return self.labels.get(self.stack_of(name, build))

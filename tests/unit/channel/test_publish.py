@@ -5,6 +5,7 @@ import random
 import shutil
 
 import pytest
+from crafted import edit, member
 from packages import make_package
 from unit.channel.support import listed, prove, snapshot
 
@@ -211,8 +212,8 @@ def test_a_flipped_bit_in_the_zip_structure_is_never_a_traceback(make):
 def test_contents_must_be_what_the_package_lists(make, channel, tmp_path, content, reason):
     package, altered = make(files={"lib/a.so": b"code"}), tmp_path / "demo-1.0-0.conda"
     with archive.writing(altered) as writer:
-        for member, stream in archive.members(package, ("info",)):
-            writer.add(member, stream)
+        for header, stream in archive.members(package, ("info",)):
+            writer.add(header, stream)
         if content:
             writer.add_bytes("lib/a.so", content)
     with pytest.raises(ChannelsmithError, match=reason):
@@ -220,7 +221,7 @@ def test_contents_must_be_what_the_package_lists(make, channel, tmp_path, conten
 
 
 def test_a_package_that_unpacks_past_the_limit_is_refused(make, channel, monkeypatch):
-    monkeypatch.setattr(inspection, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 2**20)
     with pytest.raises(ChannelsmithError, match="unpacks to more than"):
         publish([make(files={"zeros": bytes(2**21)})], channel)
 
@@ -289,3 +290,19 @@ def test_each_version_of_an_index_has_a_later_second_than_the_last(make, channel
         publish([make(f"p{number}")], channel)
         seconds.append(int((channel / "linux-64/repodata.json").stat().st_mtime))
     assert seconds[0] < seconds[1] < seconds[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "is_added", "reason"),
+    [
+        ("info/index.json", b"{}", True, "holds info/index.json twice"),
+        ("info/paths.json", b"{}", True, "holds info/paths.json twice"),
+        ("info/index.json", b"{}", False, "no valid 'name'"),
+        ("info/paths.json", b'{"paths": [{}]}', False, "each with a '_path'"),
+        ("info/run_exports.json", b"cst-" + b"0" * 48, True, "holds a channel token"),
+    ],
+)
+def test_malformed_metadata_files_are_refused(make, channel, name, data, is_added, reason):
+    package = edit(make(), member(name, data=data), without=[] if is_added else [name])
+    with pytest.raises(inspection.RefusedPackageError, match=reason):
+        publish([package], channel)

@@ -8,8 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-import zstandard
-from crafted import edit, files_of, member, members_of, replace
+from crafted import edit, files_of, member, members_of
 from hypothesis import given
 from hypothesis import strategies as st
 from packages import make_package
@@ -139,31 +138,3 @@ def test_limits_are_refused_from_the_header_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_MEMBERS", 3)
     with pytest.raises(InputError, match="3 files"):
         read_all(make_package(tmp_path))
-
-
-@pytest.mark.parametrize(
-    ("index", "message"),
-    [
-        (b"{", "not valid JSON"),
-        (b"[" * 10**5, "not valid JSON"),
-        (b"[]", "not a JSON object"),
-        (b"{}", "no 'name'"),
-    ],
-    ids=["cut", "deep", "list", "empty"],
-)
-def test_a_bad_index_is_named(tmp_path, index, message):
-    with pytest.raises(InputError, match=message):
-        archive.read_index(replace(make_package(tmp_path), "info/index.json", index))
-
-
-def test_other_files_are_not_packages(tmp_path):
-    with pytest.raises(InputError, match="neither"):
-        archive.read_index(tmp_path / "demo.whl")
-    with pytest.raises(InputError, match="No such file"):
-        archive.read_index(tmp_path / "absent.conda")
-    with pytest.raises(InputError, match=r"no info/index\.json"):
-        archive.read_index(as_package(tmp_path, plain_tar(member("setup.py"))))
-    with zipfile.ZipFile(tmp_path / "wheel.conda", "w") as wheel:
-        wheel.writestr("pkg-a.tar.zst", zstandard.compress(plain_tar()))
-    with pytest.raises(InputError, match="no single info part"):
-        archive.read_index(tmp_path / "wheel.conda")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from channelsmith.airgap.environments import STAGING, Target, package_files, solve_environment, target_of
+from channelsmith.airgap.environments import Target, package_files, solve_environment, target_of
 from channelsmith.airgap.installer import site_files, standalone
 from channelsmith.airgap.installer.constructor import construct
 from channelsmith.airgap.installer.inspection import inspect
@@ -24,6 +24,7 @@ from channelsmith.airgap.installer.prelinked import prelink
 from channelsmith.airgap.installer.shell_file import script_of, write_shell_file
 from channelsmith.airgap.licences import licence_report
 from channelsmith.airgap.sbom import sbom_of
+from channelsmith.channel.layout import STAGING
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.project import Project
@@ -89,7 +90,7 @@ def make_installer(project: Project, name: str, options: Options) -> Installer:
         sbom = json.dumps(sbom_of(records, name, version), indent=1) + "\n"
         licences = licence_report(records, f"{name} {version} for {target.platform.subdir}")
         subjects = site_files.subjects_among(project, target, packages)
-        is_cuda = project.pins(target.stack, target.platform).get("accelerator") == "cuda"
+        is_cuda = project.stack(target.stack, target.platform).has_cuda
         files = {
             **site_files.activation_files(target, version, packages),
             **site_files.self_test_files(subjects, "gpu" if is_cuda else "cpu"),

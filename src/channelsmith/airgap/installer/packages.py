@@ -1,6 +1,5 @@
 """The packages that go into an installer, and what they ask of the machine that gets them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +8,13 @@ from typing import Any
 import rattler
 
 from channelsmith.airgap.environments import public_channel
-from channelsmith.channel.selection import dependency_name
-from channelsmith.conda import archive
 from channelsmith.conda.record import Record
-from channelsmith.conda.solver import to_rattler
-from channelsmith.conda.specs import parse_spec
+from channelsmith.conda.specs import accepts_version, spec_name, versions_named
 from channelsmith.package.audit.catalogue import catalogue, first_few
 from channelsmith.package.audit.checks.link_scripts import check_link_scripts
-from channelsmith.package.audit.contents import Contents, Entry, listed_paths
+from channelsmith.package.metadata import PathEntry, read_metadata
 from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.versions import parse_version
 
 BLOCK_BYTES = 4096
 
@@ -27,7 +24,7 @@ class Package:
     record: Record
     file: Path
     # info/paths.json, by path.
-    paths: dict[str, dict[str, Any]]
+    paths: dict[str, PathEntry]
 
     @property
     def channel_url(self) -> str:
@@ -56,21 +53,18 @@ class Package:
 
 
 def read_package(record: Record, file: Path) -> Package:
-    for member, content in archive.members(file, ("info",)):
-        if content and member.name == "info/paths.json":
-            paths = listed_paths(file, archive.parse_metadata(file, member, content))
-            return Package(record, file, paths)
-    raise ChannelsmithError(
-        f"{record.file} has no info/paths.json, so what it installs cannot be checked",
-        "Use a build of it that conda-build 2.1 or later made.",
-    )
+    if (paths := read_metadata(file).paths) is None:
+        raise ChannelsmithError(
+            f"{record.file} has no info/paths.json, so what it installs cannot be checked",
+            "Use a build of it that conda-build 2.1 or later made.",
+        )
+    return Package(record, file, paths)
 
 
 def refuse_downloads(packages: Sequence[Package]) -> None:
     found = []
     for package in packages:
-        entries = [Entry(path, "file") for path in package.paths]
-        if problems := list(check_link_scripts(Contents(package.file, package.record.index, entries))):
+        if problems := list(check_link_scripts(package.file, package.paths)):
             found.append(f"  {package.record.file}: {first_few(problem.detail for problem in problems)}")
     if found:
         raise ChannelsmithError(
@@ -98,14 +92,10 @@ def least_version(records: Sequence[Record], virtual: str, declared: str | None)
         spec
         for record in records
         for spec in record.index.get("depends", ())
-        if spec.startswith(virtual) and dependency_name(spec) == virtual
+        if spec.startswith(virtual) and spec_name(spec) == virtual
     ]
     if not specs:
         return None
-    named = {version for spec in specs for version in re.findall(r"\d+(?:\.\d+)*", spec)}
-    for version in sorted({"0", *named, declared or "0"}, key=rattler.Version):
-        index = {"name": virtual, "version": version, "build": "0", "build_number": 0}
-        machine = to_rattler(Record("", "noarch", f"{virtual}-{version}-0.conda", index))
-        if all(parse_spec(spec).matches(machine) for spec in specs):
-            return version
-    return declared
+    candidates = sorted(["0", *versions_named(specs), declared or "0"], key=parse_version)
+    fitting = (version for version in candidates if all(accepts_version(spec, version) for spec in specs))
+    return next(fitting, declared)

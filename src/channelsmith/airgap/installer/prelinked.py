@@ -4,7 +4,6 @@ It holds a stand-in for its prefix, with lists of the places. The shell can fill
 the target's has to run, here or there.
 """
 
-import inspect
 import io
 import json
 import mmap
@@ -20,6 +19,7 @@ from channelsmith.airgap.installer.packages import Package, prefix_limit
 from channelsmith.airgap.installer.payload import Payload
 from channelsmith.airgap.installer.site_files import STAND_IN, WORK_FOLDER, anonymous
 from channelsmith.conda.awaiting import wait_for
+from channelsmith.conda.rattler_compat import can_link_for_another_prefix
 from channelsmith.conda.solver import to_rattler
 from channelsmith.util.errors import ChannelsmithError
 
@@ -29,7 +29,7 @@ _STRING_WITH_PREFIX = re.compile(re.escape(STAND_IN.encode()) + rb"[^\0]*")
 
 
 def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], folder: Path) -> Payload:
-    if "alternative_target_prefix" not in inspect.signature(rattler.install).parameters:
+    if not can_link_for_another_prefix():
         raise ChannelsmithError(
             "this py-rattler is too old to make a self-extracting installer",
             "Upgrade it to 0.30, or pass a conda-standalone for the platform with --conda-standalone.",

@@ -9,7 +9,8 @@ from pathlib import Path
 from channelsmith.airgap.environments import Target, is_ours
 from channelsmith.airgap.installer.packages import Package
 from channelsmith.conda import archive
-from channelsmith.package.audit.contents import CLAIMS_FILE
+from channelsmith.package.build_string import BuildString
+from channelsmith.package.metadata import CLAIMS_FILE, read_metadata
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import Project
 from channelsmith.smoke.under_test import PAYLOAD, PackageUnderTest, runner_files
@@ -34,8 +35,8 @@ def subjects_among(project: Project, target: Target, packages: Sequence[Package]
         PackageUnderTest(job, package.file, record.sha256)
         for package in packages
         if is_ours(project, record := package.record)
-        and (job := jobs.get((record.name, record.index["build"].partition("_")[0], record.subdir)))
-        and any(member.name == CLAIMS_FILE for member, _ in archive.members(package.file, ("info",)))
+        and (job := jobs.get((record.name, BuildString.parse(record.index["build"]).stack, record.subdir)))
+        and read_metadata(package.file).has(CLAIMS_FILE)
     ]
 
 

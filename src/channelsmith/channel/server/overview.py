@@ -1,6 +1,5 @@
 """What the web page says of a channel. Evidence may come from anywhere, so its details are taken as text."""
 
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,17 +9,14 @@ from typing import Any
 import rattler
 
 from channelsmith.channel.catalog import Catalog, Entry, Event
-from channelsmith.channel.layout import MAIN, key_of
+from channelsmith.channel.layout import MAIN, STAGING, key_of
 from channelsmith.channel.store import Store
+from channelsmith.package.build_string import ANY_STACK, BuildString
 from channelsmith.package.evidence import Evidence, Proof
 from channelsmith.util.errors import InputError
 from channelsmith.util.units import format_size
 
-STAGING = "staging"
-ANY_STACK = "any"
 MAX_FILES_SHOWN = 200
-
-_STACK_BUILD = re.compile(r"(.+)_h[0-9a-f]+_\d+")
 
 
 @dataclass(frozen=True)
@@ -88,10 +84,8 @@ class Matrix:
 
 
 def stack_of(entry: Entry) -> str:
-    record = entry.record
-    if match := _STACK_BUILD.fullmatch(record["build"]):
-        return match[1]
-    return str(record["build"]) if record["name"].endswith("-stack") else ANY_STACK
+    build = BuildString.parse(entry.record["build"])
+    return build.stack if build.is_keyed or entry.record["name"].endswith("-stack") else ANY_STACK
 
 
 def matrix(store: Store, catalog: Catalog, channel: str) -> Matrix:
@@ -128,12 +122,8 @@ def _newest_first(catalog: Catalog, paths: list[str]) -> list[str]:
     def age(path: str) -> tuple[rattler.Version, int, int]:
         record = catalog.packages[path].record
         # Our builds of one version differ in the number that ends the build string.
-        counter = record["build"].rpartition("_")[2]
-        return (
-            rattler.Version(record["version"]),
-            record["build_number"],
-            int(counter) if counter.isdigit() else 0,
-        )
+        number = BuildString.parse(record["build"]).number or 0
+        return rattler.Version(record["version"]), record["build_number"], number
 
     return sorted(paths, key=age)[::-1]
 

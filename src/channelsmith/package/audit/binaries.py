@@ -17,7 +17,7 @@ from channelsmith.package.audit.gpu_code import Image, cubin_image, fatbin_image
 from channelsmith.package.audit.mangling import torch_abis
 from channelsmith.package.audit.policy import policy
 from channelsmith.package.audit.signatures import HEAD_BYTES, Kind, elf_machine, kind_of
-from channelsmith.package.audit.specs import matches_any
+from channelsmith.util.patterns import matches_any
 
 CHUNK_BYTES = 2**20
 _IN_MEMORY_BYTES = 16 * 2**20

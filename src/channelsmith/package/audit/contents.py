@@ -5,16 +5,13 @@ import tarfile
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 from channelsmith.conda import archive
+from channelsmith.conda.specs import Spec, parse_dependencies
 from channelsmith.package.audit.binaries import CHUNK_BYTES, Binary, read_binary, spool
 from channelsmith.package.audit.signatures import HEAD_BYTES, kind_of
-from channelsmith.package.audit.specs import Spec, dependencies_of
-from channelsmith.util.errors import InputError
-
-CLAIMS_FILE = "info/channelsmith.json"
-_PATHS_FILE = "info/paths.json"
+from channelsmith.package.metadata import PackageMetadata, read_metadata
 
 EntryType = Literal["file", "folder", "symlink", "hardlink", "special"]
 
@@ -30,21 +27,13 @@ class Entry:
 
 @dataclass
 class Contents:
-    package: Path
-    index: dict[str, Any]
+    metadata: PackageMetadata
     entries: list[Entry] = field(default_factory=list)
     binaries: list[Binary] = field(default_factory=list)
-    # paths.json by path; None in packages from before it existed.
-    listed: dict[str, dict[str, Any]] | None = None
-    recorded_claims: dict[str, Any] | None = None
-
-    @property
-    def subdir(self) -> str:
-        return str(self.index.get("subdir") or "")
 
     @cached_property
     def depends(self) -> list[Spec]:
-        return dependencies_of(self.package, self.index)
+        return parse_dependencies(self.metadata.package, self.metadata.depends)
 
     @cached_property
     def installed(self) -> dict[str, Entry]:
@@ -57,18 +46,14 @@ class Contents:
 
 
 def read_contents(package: Path) -> Contents:
-    contents = Contents(package, archive.read_index(package))
+    contents = Contents(read_metadata(package))
     with archive.reading(package):
-        for member, content in archive.members(package):
+        for member, content in contents.metadata.members():
             if content is None:
                 contents.entries.append(Entry(member.name, _type_of(member), target=member.linkname))
                 continue
             digest = ""
-            if member.name == _PATHS_FILE:
-                contents.listed = listed_paths(package, archive.parse_metadata(package, member, content))
-            elif member.name == CLAIMS_FILE:
-                contents.recorded_claims = archive.parse_metadata(package, member, content)
-            elif not member.name.startswith("info/"):
+            if not member.name.startswith("info/"):
                 digest, binary = read_file(member.name, content)
                 if binary:
                     contents.binaries.append(binary)
@@ -88,15 +73,6 @@ def read_file(name: str, content: IO[bytes]) -> tuple[str, Binary | None]:
                 copy.write(chunk)
             chunk = content.read(CHUNK_BYTES)
         return digest.hexdigest(), read_binary(name, kind, copy) if kind else None
-
-
-def listed_paths(package: Path, paths_json: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    paths = paths_json.get("paths")
-    if not isinstance(paths, list) or not all(
-        isinstance(item, dict) and isinstance(item.get("_path"), str) for item in paths
-    ):
-        raise InputError(f"{package}: {_PATHS_FILE} has no list of 'paths', each with a '_path'")
-    return {item["_path"]: item for item in paths}
 
 
 def _type_of(member: tarfile.TarInfo) -> EntryType:

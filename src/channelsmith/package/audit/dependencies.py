@@ -10,9 +10,10 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from channelsmith.conda import archive
-from channelsmith.package.audit.contents import listed_paths, read_file
+from channelsmith.conda.specs import parse_dependencies
+from channelsmith.package.audit.contents import read_file
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import dependencies_of
+from channelsmith.package.metadata import PackageMetadata, read_metadata
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.files import write_text
 
@@ -35,12 +36,12 @@ def read_dependency(package: Path) -> Dependency:
     cached = cache_dir("audit") / f"{hashlib.sha256(identity.encode()).hexdigest()}.json"
     with suppress(OSError, ValidationError):
         return Dependency.model_validate_json(cached.read_bytes())
-    index = archive.read_index(package)
-    libraries = [path for path in _paths_in(package) if _LIBRARY_NAME.search(path) and path.isprintable()]
+    metadata = read_metadata(package)
+    libraries = [path for path in _paths_in(metadata) if _LIBRARY_NAME.search(path) and path.isprintable()]
     has_torch = policy().torch.core_library in map(posixpath.basename, libraries)
     dependency = Dependency(
-        name=index["name"],
-        depends=[spec.name for spec in dependencies_of(package, index)],
+        name=metadata.name,
+        depends=[spec.name for spec in parse_dependencies(package, metadata.depends)],
         libraries=libraries,
         cxx11_abi=_abi_of_torch(package) if has_torch else None,
     )
@@ -48,11 +49,10 @@ def read_dependency(package: Path) -> Dependency:
     return dependency
 
 
-def _paths_in(package: Path) -> Iterable[str]:
-    for member, content in archive.members(package, ("info",)):
-        if member.name == "info/paths.json" and content:
-            return listed_paths(package, archive.parse_metadata(package, member, content))
-    return (member.name for member, _ in archive.members(package, ("pkg",)))
+def _paths_in(metadata: PackageMetadata) -> Iterable[str]:
+    if metadata.paths is not None:
+        return metadata.paths
+    return (member.name for member, _ in archive.members(metadata.package, ("pkg",)))
 
 
 def _abi_of_torch(package: Path) -> bool | None:

@@ -17,8 +17,8 @@ from channelsmith.package.audit.claims import Claims, complete_claims
 from channelsmith.package.audit.contents import read_contents
 from channelsmith.package.audit.dependencies import read_dependency
 from channelsmith.package.audit.gpu_code import architecture_list
-from channelsmith.package.audit.specs import dotted
 from channelsmith.util.findings import Finding
+from channelsmith.util.versions import format_version
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class AuditReport:
 def audit_package(package: Path, claims: Claims | None = None) -> AuditReport:
     """Raises InputError if the package, or a dependency's file, cannot be read."""
     contents = read_contents(package)
-    claims = complete_claims(claims or Claims(), contents)
+    claims = complete_claims(claims or Claims(), contents.metadata)
     native = native_binaries(contents)
     providers = Providers(contents, [read_dependency(path) for path in claims.dependencies if native])
     problems = chain(
         check_containment(contents),
         check_paths_json(contents),
-        check_link_scripts(contents),
+        check_link_scripts(package, contents.installed),
         check_platform(contents),
         check_extension_tags(contents),
         check_floors(contents, native, providers.dependencies),
@@ -62,13 +62,13 @@ def audit_package(package: Path, claims: Claims | None = None) -> AuditReport:
     abis = {abi for binary in native for abi in binary.torch_abis}
     return AuditReport(
         file=package.name,
-        name=contents.index["name"],
-        version=contents.index["version"],
-        build=contents.index["build"],
-        subdir=contents.subdir,
+        name=contents.metadata.name,
+        version=contents.metadata.version,
+        build=contents.metadata.build,
+        subdir=contents.metadata.subdir,
         machines=sorted({machine for binary in contents.binaries for machine in binary.machines}),
-        glibc=dotted(newest_needed(native, "GLIBC")) or None,
-        glibcxx=dotted(newest_needed(native, "GLIBCXX")) or None,
+        glibc=format_version(newest_needed(native, "GLIBC")) or None,
+        glibcxx=format_version(newest_needed(native, "GLIBCXX")) or None,
         cxx11_abi=abis.pop() if len(abis) == 1 else None,
         gpu_architectures=architecture_list(
             {item for binary in contents.binaries for item in binary.gpu_images}

@@ -6,9 +6,10 @@ from typing import IO
 
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import Platform
-from channelsmith.package.convert.metadata import rewrite
 from channelsmith.package.convert.portability import require_portable
+from channelsmith.package.convert.rewriting import rewrite
 from channelsmith.package.convert.rules import rules
+from channelsmith.package.metadata import read_metadata
 from channelsmith.util.errors import InputError
 
 MAX_REWRITTEN_BYTES = 4 * 2**20
@@ -19,11 +20,11 @@ def convert_package(package: Path, platform: Platform, output: Path) -> Path:
 
     Raises NotPortableError, with nothing written, if the package would not work on `platform`.
     """
-    index = archive.read_index(package)
+    metadata = read_metadata(package)
     target = output / platform.subdir / package.name
     if target.exists() and target.resolve() == package.resolve():
         raise InputError(f"converting {package} into {output} would overwrite it", "Choose another folder.")
-    require_portable(package, index, platform)
+    require_portable(metadata, platform)
     with archive.writing(target) as writer, archive.reading(package):
         for member, content in archive.members(package):
             if content and member.name in rules().fields:

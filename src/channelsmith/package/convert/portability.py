@@ -1,18 +1,20 @@
 """Deciding whether a package would work on another platform."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import Platform, known_platforms
+from channelsmith.conda.specs import Spec, parse_dependencies
 from channelsmith.package.audit.catalogue import first_few
-from channelsmith.package.audit.specs import Spec, dependencies_of, matches_any, parse_specs
 from channelsmith.package.convert.machine_code import LimitError, Search
 from channelsmith.package.convert.rules import fill, rules
+from channelsmith.package.metadata import INDEX_FILE, PackageMetadata
 from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import decode_text
+from channelsmith.util.patterns import matches_any
 from channelsmith.util.progress import log
 
 # conda-build's hash covers the platform, except for a noarch Python package's, which starts with pyh.
@@ -24,9 +26,9 @@ class NotPortableError(ChannelsmithError):
     """The package would not work on the other platform, or cannot be shown to."""
 
 
-def require_portable(package: Path, index: Mapping[str, Any], platform: Platform) -> None:
+def require_portable(metadata: PackageMetadata, platform: Platform) -> None:
     """Refuses what cannot work on `platform`, and logs a warning for what only might not."""
-    old = _old_subdir(package, index)
+    package, old = metadata.package, _old_subdir(metadata)
 
     def refuse_if_any(obstacles: Iterable[str], advice: str) -> None:
         if reasons := first_few(obstacles):
@@ -38,11 +40,11 @@ def require_portable(package: Path, index: Mapping[str, Any], platform: Platform
         refuse_if_any(
             [f"{old} packages are laid out differently"], "Build it on Linux, or as a noarch package."
         )
-    specs = dependencies_of(package, index)
+    specs = parse_dependencies(package, metadata.depends)
     obstacles: list[str] = []
     search = Search()
     with archive.reading(package):
-        for member, content in archive.members(package):
+        for member, content in metadata.members():
             if not member.name.startswith("info/"):
                 obstacles += _folder_obstacles(member.name, old, platform)
                 try:
@@ -51,11 +53,11 @@ def require_portable(package: Path, index: Mapping[str, Any], platform: Platform
                     refuse_if_any(
                         [str(error)], f"Unpack it in the recipe, or build it for {platform.subdir}."
                     )
-            elif content and member.name == "info/run_exports.json":
-                for strength, exported in archive.parse_metadata(package, member, content).items():
-                    specs += [] if "constrains" in strength else parse_specs(package, exported)
             elif content and member.name in rules().recipe_sources:
-                _warn_of_selectors(package, content.read(2**20).decode(errors="replace"), old, platform)
+                _warn_of_selectors(package, decode_text(content.read(2**20), strict=False), old, platform)
+    for kind, exported in metadata.run_exports.items():
+        if "constrains" not in kind:
+            specs += parse_dependencies(package, exported)
     refuse_if_any(obstacles, f"Build it for {platform.subdir} instead, or leave these files out of it.")
     refuse_if_any(
         _dependency_obstacles(specs, old, platform),
@@ -66,13 +68,14 @@ def require_portable(package: Path, index: Mapping[str, Any], platform: Platform
             log.warning("%s pins a build that may exist only on %s: %s", package.name, old, spec.text)
 
 
-def _old_subdir(package: Path, index: Mapping[str, Any]) -> str:
-    if isinstance(index.get("subdir"), str) and index["subdir"]:
-        return str(index["subdir"])
+def _old_subdir(metadata: PackageMetadata) -> str:
+    index = metadata.index
+    if isinstance(index.get("subdir"), str) and metadata.subdir:
+        return metadata.subdir
     # Packages from before `subdir` existed have only these two.
     system, arch = index.get("platform"), index.get("arch")
     if not isinstance(system, str) or not isinstance(arch, str):
-        raise InputError(f"{package}: info/index.json does not say which platform it is for")
+        raise InputError(f"{metadata.package}: {INDEX_FILE} does not say which platform it is for")
     suffixes = {known.arch: known.subdir.partition("-")[2] for known in known_platforms().values()}
     return f"{system}-{suffixes.get(arch, arch)}"
 

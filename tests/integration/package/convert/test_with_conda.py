@@ -7,11 +7,11 @@ import pytest
 import yaml
 from crafted import files_of
 
-from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.solver import write_index
 from channelsmith.conda.tools import build_tools
 from channelsmith.package.audit import audit_package
+from channelsmith.package.metadata import read_metadata
 
 RECIPE = """
 package: {name: headers, version: "1.10"}
@@ -66,7 +66,7 @@ def test_conda_installs_the_converted_package_for_power(built, tmp_path, channel
     stale = {name for name, data in after.items() if name.startswith("info/") and b"linux-64" in data}
     assert stale <= {"info/about.json", "info/recipe/meta.yaml"}
     variant = yaml.load(after["info/recipe/conda_build_config.yaml"], yaml.BaseLoader)
-    assert variant["target_platform"] == archive.read_index(converted)["subdir"] == "linux-ppc64le"
+    assert variant["target_platform"] == read_metadata(converted).index["subdir"] == "linux-ppc64le"
     assert after["info/paths.json"] == before["info/paths.json"]
     assert audit_package(converted).findings == []
 

@@ -1,29 +1,9 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from channelsmith.package.audit.gpu_code import Image, architecture_list, images_named
 from channelsmith.package.audit.mangling import torch_abis
-from channelsmith.package.audit.specs import parse_specs
-
-
-@pytest.mark.parametrize(
-    ("spec", "floor"),
-    [
-        ("__glibc >=2.17,<3.0.a0", (2, 17)),
-        ("a <3,>=2.28", (2, 28)),
-        ("a 2.28.*", (2, 28)),
-        ("a=1.6.0=build_0", (1, 6, 0)),
-        ("a >=12|8.5.*", (8, 5)),
-        ("a >=12|<3", ()),
-        ("a !=3", ()),
-        ("a", ()),
-    ],
-)
-def test_the_floor_of_a_spec(spec, floor):
-    assert parse_specs(Path(), [spec])[0].floor == floor
 
 
 @given(st.dictionaries(st.tuples(st.integers(30, 121), st.sampled_from(["", "a", "f"])), st.booleans()))

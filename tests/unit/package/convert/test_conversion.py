@@ -9,6 +9,7 @@ from channelsmith.conda import archive
 from channelsmith.conda.platforms import known_platforms, platform_named
 from channelsmith.package.audit import audit_package
 from channelsmith.package.convert import convert_package
+from channelsmith.package.metadata import read_metadata
 from channelsmith.util.errors import InputError
 
 POWER = platform_named("linux-ppc64le")
@@ -24,7 +25,7 @@ def test_subdir_platform_and_arch_change_together(tmp_path, suffix, platform):
     converted = convert_package(package, platform, tmp_path / "out")
     assert converted == tmp_path / "out" / platform.subdir / package.name
     changed = {"subdir": platform.subdir, "platform": "linux", "arch": platform.arch}
-    assert archive.read_index(converted) == archive.read_index(package) | changed
+    assert read_metadata(converted).index == read_metadata(package).index | changed
     assert audit_package(converted).findings == []
 
 
@@ -106,7 +107,7 @@ def test_hash_input_changes_and_a_stale_record_goes(tmp_path):
 
 def test_a_package_from_before_subdir_is_converted(tmp_path):
     package = make_package(tmp_path, subdir=None, platform="linux", arch="x86_64", machine="x86_64")
-    index = archive.read_index(convert_package(package, POWER, tmp_path / "out"))
+    index = read_metadata(convert_package(package, POWER, tmp_path / "out")).index
     assert (index["subdir"], index["machine"]) == ("linux-ppc64le", "ppc64le")
 
 

@@ -7,7 +7,8 @@ from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.dependencies import Dependency
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import matches_any, numbers
+from channelsmith.util.patterns import matches_any
+from channelsmith.util.versions import parse_version
 
 
 def check_cxx_abi(
@@ -35,5 +36,5 @@ def _implied_by_depends(contents: Contents) -> dict[str, bool]:
         spec.text: rule.cxx11_abi
         for spec in contents.depends
         for rule in policy().torch.abi
-        if spec.name == rule.package and numbers(rule.since) <= spec.floor < numbers(rule.before)
+        if spec.name == rule.package and parse_version(rule.since) <= spec.floor < parse_version(rule.before)
     }

@@ -3,33 +3,33 @@
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents, Entry
+from channelsmith.package.metadata import PathEntry
 
 # Linux gives up on a path after this many links.
 _MAX_LINKS = 40
 
 
 def check_paths_json(contents: Contents) -> Iterator[Problem]:
-    if contents.listed is None:
+    if (paths := contents.metadata.paths) is None:
         yield Problem("paths-json-absent", f"{len(contents.installed)} files are unverified")
         return
-    for path, listed in contents.listed.items():
+    for path, listed in paths.items():
         if listed.get("path_type") == "directory" or path.startswith("info/"):
             continue
         if difference := _difference(contents.installed.get(path), listed, contents.installed):
             yield Problem("paths-mismatch", f"{path} {difference}")
     for path in contents.installed:
-        if path not in contents.listed:
+        if path not in paths:
             yield Problem("paths-mismatch", f"{path} is not listed")
     for path, count in Counter(entry.name for entry in contents.entries if entry.type != "folder").items():
         if count > 1 and (path in contents.installed or path.endswith(".json")):
             yield Problem("paths-mismatch", f"{path} is in the archive {count} times")
 
 
-def _difference(entry: Entry | None, listed: Mapping[str, Any], installed: Mapping[str, Entry]) -> str:
+def _difference(entry: Entry | None, listed: PathEntry, installed: Mapping[str, Entry]) -> str:
     if entry and entry.type == "hardlink":
         entry = installed.get(entry.target)
     if entry is None:
@@ -68,7 +68,7 @@ def check_containment(contents: Contents) -> Iterator[Problem]:
     for name, target in relative.items():
         if _resolve(name, relative) is None:
             yield Problem("unsafe-member", f"{name} -> {target}")
-    for path in contents.listed or ():
+    for path in contents.metadata.paths or ():
         if _landing_place(path, links) is None:
             yield Problem("unsafe-member", path)
 

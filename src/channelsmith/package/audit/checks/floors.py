@@ -9,7 +9,7 @@ from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.dependencies import Dependency
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import Version, declared_floor, dotted, numbers
+from channelsmith.util.versions import Version, format_version, parse_version
 
 
 def newest_needed(binaries: Iterable[Binary], family: str, shipped: Iterable[str] = ()) -> Version:
@@ -17,7 +17,7 @@ def newest_needed(binaries: Iterable[Binary], family: str, shipped: Iterable[str
     named = {name: f"GLIBC_{version}" for name, version in policy().glibc.named_versions.items()}
     return max(
         (
-            numbers(match[1])
+            parse_version(match[1])
             for binary in binaries
             for version, library in binary.versions.items()
             if library not in shipped
@@ -31,38 +31,44 @@ def check_floors(
     contents: Contents, binaries: Sequence[Binary], dependencies: Sequence[Dependency]
 ) -> Iterator[Problem]:
     shipped = set(map(posixpath.basename, contents.installed))
-    glibc = declared_floor(contents.depends, ["__glibc"])
-    allowed = f"__glibc >={dotted(glibc)}" if glibc else f"no __glibc, so {policy().glibc.assumed_floor}"
+    glibc = _declared_floor(contents, ["__glibc"])
+    allowed = (
+        f"__glibc >={format_version(glibc)}" if glibc else f"no __glibc, so {policy().glibc.assumed_floor}"
+    )
     for binary in binaries:
         needed = newest_needed([binary], "GLIBC", shipped)
-        if needed > (glibc or numbers(policy().glibc.assumed_floor)):
+        if needed > (glibc or parse_version(policy().glibc.assumed_floor)):
             yield Problem(
-                "glibc-too-new", f"{binary.path} needs GLIBC_{dotted(needed)} (declared: {allowed})"
+                "glibc-too-new", f"{binary.path} needs GLIBC_{format_version(needed)} (declared: {allowed})"
             )
 
     runtime = policy().cxx_runtime
-    gcc = declared_floor(contents.depends, runtime.packages)
+    gcc = _declared_floor(contents, runtime.packages)
     # A PyTorch repacked with its own libstdc++ sets the floor by being depended on.
     for dependency in dependencies:
         if dependency.name not in runtime.packages and not gcc:
             shipped.update(map(posixpath.basename, dependency.libraries))
     for binary in binaries:
         series, version = max(
-            (_first_gcc_with(family, needed), f"{family}_{dotted(needed)}")
+            (_first_gcc_with(family, needed), f"{family}_{format_version(needed)}")
             for family in ("GLIBCXX", "CXXABI")
             for needed in [newest_needed([binary], family, shipped)]
         )
         detail = f"{binary.path} needs {version}, from GCC {series}"
         if gcc and series > gcc[0]:
-            yield Problem("glibcxx-too-new", f"{detail} (declared: libstdcxx >={dotted(gcc)})")
+            yield Problem("glibcxx-too-new", f"{detail} (declared: libstdcxx >={format_version(gcc)})")
         elif not gcc and series > runtime.assumed_gcc:
             yield Problem("glibcxx-undeclared", detail)
+
+
+def _declared_floor(contents: Contents, names: Sequence[str]) -> Version:
+    return max((spec.floor for spec in contents.depends if spec.name in names), default=())
 
 
 def _first_gcc_with(family: str, needed: Version) -> int:
     """A version past the table's end is put down to its last series, the least that is certain."""
     table = policy().cxx_runtime.newest_versions
     for series, versions in table.items():
-        if any(version.startswith(f"{family}_") and numbers(version) >= needed for version in versions):
+        if any(version.startswith(f"{family}_") and parse_version(version) >= needed for version in versions):
             return series
     return max(table)

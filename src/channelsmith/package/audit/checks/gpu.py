@@ -9,7 +9,7 @@ from channelsmith.package.audit.claims import Claims
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.gpu_code import Image, images_named
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import matches_any
+from channelsmith.util.patterns import matches_any
 
 
 def check_gpu_code(contents: Contents, native: Sequence[Binary], claims: Claims) -> Iterator[Problem]:
@@ -20,7 +20,7 @@ def check_gpu_code(contents: Contents, native: Sequence[Binary], claims: Claims)
     elif not with_kernels and (claims.cuda or promised):
         built_for = f"CUDA {claims.cuda}" if claims.cuda else ", ".join(claims.gpu_architectures)
         yield Problem("cuda-without-kernels", f"it was built for {built_for}")
-    elif not with_kernels and native and contents.recorded_claims is None:
+    elif not with_kernels and native and contents.metadata.claims is None:
         yield from _judge_by_build_string(contents, native)
 
 
@@ -44,13 +44,13 @@ def _names(images: Iterable[Image]) -> str:
 
 
 def _judge_by_build_string(contents: Contents, native: Sequence[Binary]) -> Iterator[Problem]:
-    build = contents.index["build"]
+    build = contents.metadata.build
     if not policy().cuda.build_string.search(build):
         return
     links_cuda = any(
         matches_any(name, policy().cuda.libraries) for binary in native for name in binary.needed
     )
-    is_torch = matches_any(contents.index["name"], policy().torch.packages)
+    is_torch = matches_any(contents.metadata.name, policy().torch.packages)
     if depends_on_torch(contents) and not links_cuda and not is_torch:
         yield Problem("cuda-without-kernels", f"its build string is {build}, and it links to no CUDA library")
     else:

@@ -9,7 +9,7 @@ from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.dependencies import Dependency
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import matches_any
+from channelsmith.util.patterns import matches_any
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})(?=/|$)")
 
@@ -109,7 +109,8 @@ def check_search_paths(contents: Contents, binaries: Iterable[Binary]) -> Iterat
 
 def _inside_prefix(contents: Contents, binary: Binary, entry: str) -> str | None:
     """The folder of the environment that an RPATH entry will name, if it names one."""
-    placeholder = (contents.listed or {}).get(binary.path, {}).get("prefix_placeholder")
+    listed = (contents.metadata.paths or {}).get(binary.path)
+    placeholder = listed.get("prefix_placeholder") if listed else None
     if origin := _ORIGIN.match(entry):
         folder = f"./{posixpath.dirname(binary.path)}{entry[origin.end() :]}"
     elif isinstance(placeholder, str) and placeholder and f"{entry}/".startswith(f"{placeholder}/"):

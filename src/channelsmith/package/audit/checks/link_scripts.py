@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from channelsmith.conda import archive
 from channelsmith.package.audit.catalogue import Problem
-from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.policy import policy
+from channelsmith.util.files import decode_text
 
 MAX_SCRIPT_BYTES = 2**20
 MAX_CALL_DEPTH = 3
@@ -20,8 +21,8 @@ _PRINTED_BLOCK = re.compile(r"""\bcat\b[^|]*<<-?\s*["']?(\w+)[^|]*$""")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".pl", ".R", ".bat")
 
 
-def check_link_scripts(contents: Contents) -> Iterator[Problem]:
-    wanted = {path for path in contents.installed if _LINK_SCRIPT.fullmatch(path)}
+def check_link_scripts(package: Path, installed: Collection[str]) -> Iterator[Problem]:
+    wanted = {path for path in installed if _LINK_SCRIPT.fullmatch(path)}
     seen: set[str] = set()
     # Few packages have link scripts, so reading those again is cheaper than keeping every script.
     for _ in range(MAX_CALL_DEPTH):
@@ -29,26 +30,26 @@ def check_link_scripts(contents: Contents) -> Iterator[Problem]:
             return
         seen |= wanted
         words: set[str] = set()
-        for path, text in _texts(contents, wanted):
+        for path, text in _texts(package, wanted):
             for number, line in _commands(text):
                 words.update(re.findall(r"[\w.+-]+", line))
                 if any(pattern.search(line) for pattern in policy().downloads):
                     yield Problem("link-script-downloads", f"{path}:{number}: {line[:120]}")
         wanted = {
             path
-            for path in contents.installed.keys() - seen
+            for path in set(installed) - seen
             if posixpath.basename(path) in words
             and (path.startswith("bin/") or path.endswith(_SCRIPT_SUFFIXES))
         }
 
 
-def _texts(contents: Contents, paths: set[str]) -> Iterator[tuple[str, str]]:
-    with archive.reading(contents.package):
-        for member, content in archive.members(contents.package, ("pkg",)):
+def _texts(package: Path, paths: set[str]) -> Iterator[tuple[str, str]]:
+    with archive.reading(package):
+        for member, content in archive.members(package, ("pkg",)):
             if content and member.name in paths:
                 data = content.read(MAX_SCRIPT_BYTES)
                 if b"\0" not in data[:1024]:
-                    yield member.name, data.decode(errors="replace")
+                    yield member.name, decode_text(data, strict=False, keep_line_ends=True)
 
 
 def _commands(text: str) -> Iterator[tuple[int, str]]:

@@ -8,14 +8,15 @@ from channelsmith.package.audit.binaries import Binary
 from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.policy import policy
-from channelsmith.package.audit.specs import dotted, matches_any
+from channelsmith.util.patterns import matches_any
+from channelsmith.util.versions import format_version
 
 _EXTENSION_TAG = re.compile(r"\.cpython-(\d)(\d+)[a-z]*-([^/.]+)\.so$")
 
 
 def native_binaries(contents: Contents) -> list[Binary]:
     """The ELF files that are meant to be loaded on the package's own platform."""
-    platform = known_platforms().get(contents.subdir)
+    platform = known_platforms().get(contents.metadata.subdir)
     return [
         binary
         for binary in contents.binaries
@@ -27,13 +28,14 @@ def check_platform(contents: Contents) -> Iterator[Problem]:
     for binary in contents.binaries:
         if binary.damage:
             yield Problem("damaged-binary", f"{binary.path} ({binary.damage})")
-    platform = known_platforms().get(contents.subdir)
-    if not platform and contents.subdir != "noarch":
+    subdir, arch = contents.metadata.subdir, contents.metadata.index.get("arch")
+    platform = known_platforms().get(subdir)
+    if not platform and subdir != "noarch":
         if contents.binaries:
-            yield Problem("platform-not-checked", contents.subdir or "index.json has no subdir")
+            yield Problem("platform-not-checked", subdir or "index.json has no subdir")
         return
-    if platform and contents.index.get("arch") not in (None, platform.arch):
-        yield Problem("arch-mismatch", f"arch is {contents.index['arch']} and subdir is {platform.subdir}")
+    if platform and arch not in (None, platform.arch):
+        yield Problem("arch-mismatch", f"arch is {arch} and subdir is {platform.subdir}")
     allowed = [*policy().device_machines, *_toolchain_targets(contents)]
     if platform:
         allowed.append(platform.elf_machine)
@@ -43,12 +45,12 @@ def check_platform(contents: Contents) -> Iterator[Problem]:
             yield Problem("other-system-binary", f"{binary.path} is {binary.kind}")
         for machine, where in binary.machines.items():
             if not matches_any(machine, allowed):
-                yield Problem("wrong-machine", f"{where} is {machine}, in a {contents.subdir} package")
+                yield Problem("wrong-machine", f"{where} is {machine}, in a {subdir} package")
 
 
 def _toolchain_targets(contents: Contents) -> list[str]:
     """Compilers and sysroots hold their target's code, and say so in their name: sysroot_linux-64."""
-    name = contents.index["name"]
+    name = contents.metadata.name
     return [known.elf_machine for known in known_platforms().values() if name.endswith(f"_{known.subdir}")]
 
 
@@ -57,11 +59,13 @@ def check_extension_tags(contents: Contents) -> Iterator[Problem]:
     pinned = [spec.floor[:2] for spec in pythons if _is_one_minor_version(spec.version)]
     for binary in native_binaries(contents):
         if tag := _EXTENSION_TAG.search(binary.path):
-            triplet = known_platforms()[contents.subdir].triplet
+            triplet = known_platforms()[contents.metadata.subdir].triplet
             if tag[3] != triplet:
                 yield Problem("wrong-extension-tag", f"{binary.path} should end in {triplet}.so")
             elif pinned and (int(tag[1]), int(tag[2])) != pinned[0]:
-                yield Problem("wrong-extension-tag", f"{binary.path} is not for Python {dotted(pinned[0])}")
+                yield Problem(
+                    "wrong-extension-tag", f"{binary.path} is not for Python {format_version(pinned[0])}"
+                )
 
 
 def _is_one_minor_version(constraint: str) -> bool:

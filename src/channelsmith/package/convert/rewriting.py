@@ -7,8 +7,8 @@ import yaml
 
 from channelsmith.conda.platforms import Platform
 from channelsmith.package.convert.rules import fill, rules
+from channelsmith.package.metadata import INDEX_FILE
 
-_INDEX = "info/index.json"
 _ALWAYS_IN_INDEX = {"subdir": "{subdir}", "arch": "{arch}", "platform": "{system}"}
 
 
@@ -21,7 +21,7 @@ def rewrite(name: str, data: bytes, platform: Platform) -> bytes:
     if not isinstance(document, dict):
         raise ValueError("not a JSON object")
     document |= {key: value for key, value in values.items() if key in document}
-    if name == _INDEX:
+    if name == INDEX_FILE:
         document |= {key: fill(template, platform) for key, template in _ALWAYS_IN_INDEX.items()}
     return json.dumps(document, indent=2, sort_keys=True).encode()
 
