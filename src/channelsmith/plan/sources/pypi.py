@@ -1,12 +1,8 @@
 """Finding a file of a Python package on the indexes that the user's pip is set to."""
 
-import json
-import subprocess
-import sys
 from functools import cached_property
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import requests
@@ -19,16 +15,7 @@ from channelsmith.conda.download import (
     local_path,
     system_certificates,
 )
-from channelsmith.util.errors import ChannelsmithError
-
-# pip has no public way to print the settings in force; its own parser knows every file and variable.
-_ASK_PIP = """
-import json
-from pip._internal.commands import create_command
-options, _ = create_command("download").parse_args([])
-names = "index_url extra_index_urls no_index find_links cert client_cert proxy trusted_hosts".split()
-print(json.dumps({name: getattr(options, name) for name in names}))
-"""
+from channelsmith.plan.sources.pip_settings import PipSettings
 
 
 class _Links(HTMLParser):
@@ -42,35 +29,35 @@ class _Links(HTMLParser):
 
 
 class PackageIndex:
+    """Looks files up in the simple indexes and find-links folders of the user's pip."""
+
     @cached_property
-    def _settings(self) -> dict[str, Any]:
-        answer = subprocess.run([sys.executable, "-c", _ASK_PIP], capture_output=True, text=True)
-        if answer.returncode:
-            raise ChannelsmithError(f"pip cannot read its settings: {(answer.stdout + answer.stderr)[-500:]}")
-        return dict(json.loads(answer.stdout.splitlines()[-1]))
+    def _settings(self) -> PipSettings:
+        return PipSettings.of_user()
 
     def session(self, url: str) -> requests.Session:
+        """A session with pip's certificates and proxy for this address."""
         settings = self._settings
         session = requests.Session()
         address = urlsplit(url)
-        is_trusted = {address.hostname, f"{address.hostname}:{address.port}"} & set(settings["trusted_hosts"])
-        session.verify = False if is_trusted else settings["cert"] or system_certificates()
-        session.cert = settings["client_cert"]
-        if settings["proxy"]:
-            session.proxies = dict.fromkeys(("http", "https"), settings["proxy"])
+        is_trusted = {address.hostname, f"{address.hostname}:{address.port}"} & set(settings.trusted_hosts)
+        session.verify = False if is_trusted else settings.cert or system_certificates()
+        session.cert = settings.client_cert
+        if settings.proxy:
+            session.proxies = dict.fromkeys(("http", "https"), settings.proxy)
         return session
 
     def pages(self, project: str) -> list[str]:
+        """The addresses that may list the project's files."""
         settings = self._settings
-        indexes = [] if settings["no_index"] else [settings["index_url"], *settings["extra_index_urls"]]
         places = [
-            *settings["find_links"],
-            *(f"{i.rstrip('/')}/{canonicalize_name(project)}/" for i in indexes),
+            *settings.find_links,
+            *(f"{i.rstrip('/')}/{canonicalize_name(project)}/" for i in settings.indexes),
         ]
         return [place if "://" in place else Path(place).expanduser().absolute().as_uri() for place in places]
 
     def links(self, page: str) -> dict[str, str]:
-        """File name -> address, with the checksum fragment that the page gave it."""
+        """The address of each file that a page lists, by name. An address keeps its checksum fragment."""
         if path := local_path(page):
             index = path / "index.html" if path.is_dir() else path
             if not index.is_file():
@@ -94,6 +81,7 @@ class PackageIndex:
         return {unquote(urlsplit(url).path.rpartition("/")[2]): url for url in urls}
 
     def locate(self, project: str, file: str) -> str:
+        """The address of one of the project's files."""
         failure = None
         for page in (pages := self.pages(project)):
             try:
