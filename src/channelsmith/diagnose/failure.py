@@ -1,4 +1,4 @@
-"""Turning a failed step's log into the lines that matter."""
+"""Turns the log of a failed step into an error that says why it failed."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from channelsmith.util.process import last_lines
 
 
 def failure(what: str, log_file: Path) -> ChannelsmithError:
+    """The error for a failed step: the findings of `explain`, or else the log's first error or last lines."""
     explanation = explain_log(log_file)
     shown = "\n".join(map(described, explanation.findings)) or explanation.first_error or last_lines(log_file)
     return ChannelsmithError(f"{what} failed:\n{shown}", f"The whole log is {log_file}")

@@ -9,10 +9,10 @@ import pytest
 from channelsmith.conda.tools import build_tools, tool_environment
 from channelsmith.diagnose.check import Combination, check_combination, check_source
 from channelsmith.diagnose.check.tables import tables
-from channelsmith.diagnose.check.versions import numbers
 from channelsmith.diagnose.explain import explain_text
 from channelsmith.util.files import write_json
 from channelsmith.util.findings import errors_in
+from channelsmith.util.versions import parse_version
 
 
 def kernel(body, head=""):
@@ -56,7 +56,9 @@ def test_check_agrees_with_nvcc_on_gcc(tools, cuda, gcc, compiles):
 )
 def test_table_has_the_architectures_that_nvcc_lists(tools, cuda):
     listed = re.findall(r"compute_(\d+)", tools.run(tools.nvcc(cuda), "--list-gpu-arch").stdout)
-    assert {divmod(int(sm), 10) for sm in listed} == set(tables().cuda_release(numbers(cuda)).architectures)
+    assert {divmod(int(sm), 10) for sm in listed} == set(
+        tables().cuda_release(parse_version(cuda)).architectures
+    )
 
 
 @pytest.mark.parametrize(

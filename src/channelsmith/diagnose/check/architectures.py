@@ -1,10 +1,10 @@
-"""GPU architectures as people type them: 7.0, 70, sm_70, 7.0+PTX, V100."""
+"""Reads GPU architectures the way people type them: 7.0, 70, sm_70, 7.0+PTX, V100."""
 
 import re
 
 from channelsmith.diagnose.check.tables import tables
-from channelsmith.diagnose.check.versions import Version
 from channelsmith.util.errors import InputError
+from channelsmith.util.versions import Version
 
 _NUMBER = re.compile(r"(?:sm|compute)?[_-]?(\d{1,2})\.?(\d)[af]?(?:\+ptx|-real|-virtual)?")
 

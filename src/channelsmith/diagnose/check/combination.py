@@ -1,4 +1,4 @@
-"""The values that have to agree for an extension to build and load."""
+"""The versions and settings that must agree for an extension to build and load."""
 
 import re
 from collections.abc import Iterable
@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from channelsmith.conda.platforms import platform_named
 from channelsmith.diagnose.check import versions
 from channelsmith.diagnose.check.architectures import architectures_in
+from channelsmith.diagnose.check.ranges import format_list
 from channelsmith.diagnose.check.tables import tables
-from channelsmith.diagnose.check.versions import Version, show, show_all
 from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.versions import Version, format_version
 
 _ABI_WORDS = {"0": False, "false": False, "off": False, "1": True, "true": True, "on": True}
 
 
 @dataclass(frozen=True)
 class Combination:
-    """None means "not given", and takes no part in any conflict."""
+    """The versions to check against each other. None means "not given", and conflicts with nothing."""
 
     cuda: Version | None = None
     gcc: Version | None = None
@@ -27,7 +28,7 @@ class Combination:
     cxx_standard: int | None = None
     cxx11_abi: bool | None = None
     pytorch_builder: str | None = None
-    # What a tag such as +cu121 or +cpu says of the PyTorch binary itself.
+    # How the PyTorch binary itself was built, from a tag such as +cu121 or +cpu.
     pytorch_cuda: Version | None = None
     pytorch_cpu_only: bool = False
 
@@ -44,6 +45,7 @@ class Combination:
         cxx11_abi: str | int | None = None,
         pytorch_builder: str | None = None,
     ) -> "Combination":
+        """Builds a combination from text as people type it. Raises InputError for an unreadable value."""
         if pytorch_builder is not None and pytorch_builder not in tables().builders:
             raise InputError(
                 f"unknown PyTorch builder '{pytorch_builder}'", suggest(pytorch_builder, tables().builders)
@@ -67,15 +69,15 @@ class Combination:
         )
 
     def describe(self) -> str:
-        build = f" built for CUDA {show(self.pytorch_cuda)}" if self.pytorch_cuda else ""
+        build = f" built for CUDA {format_version(self.pytorch_cuda)}" if self.pytorch_cuda else ""
         parts = (
-            self.cuda and f"CUDA {show(self.cuda)}",
-            self.gcc and f"GCC {show(self.gcc)}",
-            self.pytorch and f"PyTorch {show(self.pytorch)}{build}",
-            self.python and f"Python {show(self.python)}",
+            self.cuda and f"CUDA {format_version(self.cuda)}",
+            self.gcc and f"GCC {format_version(self.gcc)}",
+            self.pytorch and f"PyTorch {format_version(self.pytorch)}{build}",
+            self.python and f"Python {format_version(self.python)}",
             self.cxx_standard and f"C++{self.cxx_standard}",
             self.cxx11_abi is not None and f"C++11 ABI {self.cxx11_abi:d}",
-            self.architectures and f"GPU architecture {show_all(self.architectures)}",
+            self.architectures and f"GPU architecture {format_list(self.architectures)}",
             self.platform,
         )
         return ", ".join(str(part) for part in parts if part)

@@ -1,4 +1,4 @@
-"""The combination with no conflict that is closest to one that has some."""
+"""Finds the smallest change that leaves a combination without conflicts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,13 +9,16 @@ from channelsmith.diagnose.check.combination import Combination
 from channelsmith.diagnose.check.conflicts import conflicts_in
 from channelsmith.diagnose.check.tables import tables
 
-# What it costs a user to change each value: a flag is cheap, and PyTorch moves everything else.
+# What it costs a user to change each value: a flag is cheap, and a new PyTorch affects everything else.
 _COSTS = {"cxx11_abi": 100, "cxx_standard": 100, "gcc": 200, "python": 300, "cuda": 400, "pytorch": 650}
-_FOLLOWERS = ("cxx_standard", "cxx11_abi", "gcc", "python")
+_DEPENDENT_VALUES = ("cxx_standard", "cxx11_abi", "gcc", "python")
 
 
 def nearest_working(given: Combination) -> Combination | None:
-    """The platform never changes. GPU architectures are dropped only when no CUDA serves them all."""
+    """The closest combination that has no conflict.
+
+    The platform never changes. GPU architectures are dropped only when no CUDA release supports them all.
+    """
     start = replace(given, pytorch_cpu_only=False)
     if start.platform and conflicts_in(
         Combination(platform=start.platform, pytorch_builder=start.pytorch_builder)
@@ -28,6 +31,7 @@ def nearest_working(given: Combination) -> Combination | None:
 
 
 def _architecture_sets(given: Combination) -> Iterator[tuple[Any, ...]]:
+    """The sets of GPU architectures to try: all of them first, then ever fewer."""
     wanted = given.architectures
     served = {tuple(item for item in wanted if item in row.architectures) for row in tables().cuda}
     own = tables().cuda_release(given.cuda) if given.cuda else None
@@ -37,16 +41,16 @@ def _architecture_sets(given: Combination) -> Iterator[tuple[Any, ...]]:
 
 
 def _search(given: Combination) -> Combination | None:
-    """CUDA and PyTorch lead. Once they are chosen, each other value can be settled by itself."""
-    leads = sorted(
+    """Tries pairs of CUDA and PyTorch, cheapest first. Given a pair, the other values are independent."""
+    pairs = sorted(
         (cuda_cost + pytorch_cost, cuda or (), pytorch or ())
         for (cuda_cost, cuda), (pytorch_cost, pytorch) in product(
             _choices(given, "cuda"), _choices(given, "pytorch")
         )
     )
-    unsettled: dict[str, Any] = dict.fromkeys(_FOLLOWERS)
+    unsettled: dict[str, Any] = dict.fromkeys(_DEPENDENT_VALUES)
     best: tuple[int, Combination] | None = None
-    for cost, cuda, pytorch in leads:
+    for cost, cuda, pytorch in pairs:
         if best and cost >= best[0]:
             break
         bare = replace(
@@ -64,10 +68,11 @@ def _search(given: Combination) -> Combination | None:
 
 
 def _settle(given: Combination, candidate: Combination) -> tuple[int, Combination] | None:
+    """Fills in the cheapest working choice for each dependent value, and returns the total cost too."""
     if conflicts_in(candidate):
         return None
     total = 0
-    for name in _FOLLOWERS:
+    for name in _DEPENDENT_VALUES:
         for cost, value in _choices(given, name):
             if not conflicts_in(trial := replace(candidate, **{name: value})):
                 total, candidate = total + cost, trial
@@ -78,7 +83,7 @@ def _settle(given: Combination, candidate: Combination) -> tuple[int, Combinatio
 
 
 def _choices(given: Combination, name: str) -> list[tuple[int, Any]]:
-    """The value itself, then every known one, the closest first."""
+    """The choices for one value with their costs: the value itself, then every known one, closest first."""
     current = getattr(given, name)
     if current is None:
         return [(0, None)]

@@ -1,4 +1,4 @@
-"""Just enough of the C preprocessor to tell whether a line of source is sure to be compiled."""
+"""Evaluates enough of the C preprocessor to tell whether a line of source is sure to be compiled."""
 
 import re
 from bisect import bisect_right
@@ -19,22 +19,24 @@ _CUDA_SWITCH = re.compile(r"(?:defined)?[\s(]*(?:WITH_CUDA|USE_CUDA|__CUDACC__|_
 
 
 class Reach(IntEnum):
-    """How sure it is that the compiler meets a piece of code."""
+    """How sure it is that a piece of code gets compiled."""
 
-    # Switched off, or under a version test, which shows that its author has thought of the matter.
+    # Switched off, or under a version test, where we trust that the author has handled each version.
     NEVER = 0
     MAYBE = 1
     SURELY = 2
 
 
 class NativeFile:
+    """A C, C++ or CUDA file, and which parts of it get compiled."""
+
     def __init__(self, text: str, *, with_cuda: bool) -> None:
         self.text = text
         self._with_cuda = with_cuda
 
     @cached_property
     def code(self) -> str:
-        """The text with comments and strings blanked; line numbers stay."""
+        """The text with comments and strings blanked out. Line numbers do not change."""
         return _COMMENT_OR_STRING.sub(
             lambda match: (
                 match[0] if match[0].lstrip().startswith("#") else " " + "\n" * match[0].count("\n")
@@ -51,6 +53,7 @@ class NativeFile:
 
     @cached_property
     def _regions(self) -> tuple[list[int], list[Reach]]:
+        """The offsets at which the reach may change, and the reach from each one on."""
         starts, reaches = [0], [Reach.SURELY]
         # For each open #if: the reach inside it, and the reach that its other branches have.
         stack: list[tuple[Reach, Reach]] = [(Reach.SURELY, Reach.SURELY)]
@@ -75,6 +78,7 @@ class NativeFile:
         return starts, reaches
 
     def _branches(self, word: str, condition: str, end: int) -> tuple[Reach, Reach]:
+        """The reach of the first branch of an #if, and that of its other branches."""
         if _CUDA_SWITCH.fullmatch(condition):
             on = self._with_cuda != (word == "ifndef")
             return (Reach.SURELY, Reach.NEVER) if on else (Reach.NEVER, Reach.SURELY)

@@ -1,4 +1,4 @@
-"""The strings in a setup.py or CMake file, and how sure it is that the build uses each. Nothing is run."""
+"""Finds the strings in a setup.py or CMake file, and how sure it is that each is used. Nothing is run."""
 
 import ast
 import re
@@ -9,10 +9,12 @@ from typing import NamedTuple
 from channelsmith.diagnose.check.preprocessor import Reach
 
 _CUDA_WORD = re.compile("cuda|nvcc|gpu", re.I)
-_MORE_THAN_A_SWITCH = re.compile(r"version|major|minor|[<>]|(?<!is )\bnot\b|is None", re.I)
+_COMPLEX_CONDITION = re.compile(r"version|major|minor|[<>]|(?<!is )\bnot\b|is None", re.I)
 
 
 class Word(NamedTuple):
+    """A string in a build script, such as a compiler flag or a file name."""
+
     text: str
     line: int
     reach: Reach
@@ -34,8 +36,10 @@ def _strings(node: ast.AST, reach: Reach, with_cuda: bool) -> Iterator[Word]:
 
 
 def _children(node: ast.AST, with_cuda: bool) -> list[tuple[ast.AST, Reach]]:
-    def under(label: ast.AST | None) -> Reach:
-        is_for_cuda = label is not None and _CUDA_WORD.search(ast.unparse(label))
+    """The children of a node, each with the highest reach that it can have."""
+
+    def reach_under(target: ast.AST | None) -> Reach:
+        is_for_cuda = target is not None and _CUDA_WORD.search(ast.unparse(target))
         return Reach.NEVER if is_for_cuda and not with_cuda else Reach.SURELY
 
     if isinstance(node, ast.If | ast.IfExp):
@@ -44,18 +48,19 @@ def _children(node: ast.AST, with_cuda: bool) -> list[tuple[ast.AST, Reach]]:
         orelse = node.orelse if isinstance(node.orelse, list) else [node.orelse]
         return [*((child, taken) for child in body), *((child, other) for child in orelse)]
     if isinstance(node, ast.Dict):
-        return [(value, under(key)) for key, value in zip(node.keys, node.values, strict=True)]
+        return [(value, reach_under(key)) for key, value in zip(node.keys, node.values, strict=True)]
     if isinstance(node, ast.Assign):
-        return [(node.value, under(node.targets[0]))]
+        return [(node.value, reach_under(node.targets[0]))]
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     limit = Reach.NEVER if is_docstring else Reach.MAYBE if isinstance(node, ast.Try) else Reach.SURELY
     return [(child, limit) for child in ast.iter_child_nodes(node)]
 
 
 def _branches(test: str, with_cuda: bool) -> tuple[Reach, Reach]:
+    """The reach of the two branches of an `if`. A plain test for CUDA is taken to follow `with_cuda`."""
     if test == "__name__ == '__main__'":
         return Reach.SURELY, Reach.NEVER
-    if _CUDA_WORD.search(test) and not _MORE_THAN_A_SWITCH.search(test):
+    if _CUDA_WORD.search(test) and not _COMPLEX_CONDITION.search(test):
         return (Reach.SURELY, Reach.MAYBE) if with_cuda else (Reach.NEVER, Reach.MAYBE)
     return Reach.MAYBE, Reach.MAYBE
 

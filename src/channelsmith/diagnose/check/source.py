@@ -1,4 +1,4 @@
-"""What in an extension's source cannot work with a combination."""
+"""Finds code in an extension's source that cannot work with a combination of versions."""
 
 import re
 from collections.abc import Iterator
@@ -8,20 +8,21 @@ from pathlib import Path
 from typing import Literal
 
 from channelsmith.diagnose.check.combination import Combination
-from channelsmith.diagnose.check.judge import wording_values
 from channelsmith.diagnose.check.preprocessor import Reach
-from channelsmith.diagnose.check.tables import Dotted, Row, tables
+from channelsmith.diagnose.check.ranges import is_older
+from channelsmith.diagnose.check.report import template_values
+from channelsmith.diagnose.check.tables import Dotted, FrozenModel, tables
 from channelsmith.diagnose.check.tree import SourceTree
-from channelsmith.diagnose.check.versions import below, show
 from channelsmith.util.findings import Finding
 from channelsmith.util.findings.catalogue import Rule, rules
+from channelsmith.util.versions import format_version
 
 _STANDARD = re.compile(r"(?:-std[=:](?:c|gnu)\+\+|CMAKE_(?:CXX|CUDA)_STANDARD[ =]+)([12]\d)")
 _PYBIND11_VERSION = re.compile(r"#\s*define PYBIND11_VERSION_M(?:AJ|IN)OR (\d+)")
 
 
-class Use(Row):
-    """A piece of code, and the versions with which it stops working."""
+class SourcePattern(FrozenModel):
+    """A piece of code to look for, and the versions with which it stops working."""
 
     # A regular expression that captures the offending text as `name`.
     pattern: str
@@ -30,7 +31,7 @@ class Use(Row):
     from_cuda: Dotted | None = None
     from_python: Dotted | None = None
     needs_architecture: Dotted | None = None
-    # Found anywhere, this shows that the source supplies the missing thing. {name} is the match.
+    # If this matches anywhere, the source defines the missing thing itself. {name} stands for the match.
     unless: str | None = None
     certain: bool = True
 
@@ -46,17 +47,17 @@ class Use(Row):
         return needed is None or any(architecture < needed for architecture in given.architectures)
 
 
-class SourceRule(Row):
+class SourceRule(FrozenModel):
     """A rule of the catalogue, with its `detect` keys."""
 
     rule: Rule
-    uses: tuple[Use, ...] = ()
+    patterns: tuple[SourcePattern, ...] = ()
     # Whether the torch-compat package or the built-in build logic fixes it.
     torch_compat: bool = False
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Occurrence:
     where: str
     certain: bool
     values: dict[str, object]
@@ -68,22 +69,26 @@ def source_rules() -> dict[str, SourceRule]:
 
 
 def check_source(folder: Path, combination: Combination, *, torch_compat: bool = False) -> list[Finding]:
-    """One finding a rule. It is an error only where the build is sure to compile the offending line."""
+    """Checks an unpacked source without running any of it. Each rule gives at most one finding.
+
+    A finding is an error only if the build is sure to compile the offending line. With `torch_compat`,
+    problems that torch-compat fixes are left out.
+    """
     tree = SourceTree(folder, with_cuda=bool(combination.cuda or combination.pytorch_cuda))
-    special = {"source-old-standard": _old_standards, "source-old-pybind11": _old_pybind11}
+    coded_checks = {"source-old-standard": _old_standards, "source-old-pybind11": _old_pybind11}
     findings = []
     for rule_id, entry in source_rules().items():
         if torch_compat and entry.torch_compat:
             continue
-        uses = [use for use in entry.uses if use.applies_to(combination)]
-        places = [place for use in uses for place in _places(tree, use)]
-        if rule_id in special:
-            places += special[rule_id](tree, combination)
-        if places:
-            first = max(places, key=lambda place: place.certain)
-            others = len({place.where for place in places}) - 1
+        uses = [use for use in entry.patterns if use.applies_to(combination)]
+        occurrences = [each for use in uses for each in _occurrences(tree, use)]
+        if rule_id in coded_checks:
+            occurrences += coded_checks[rule_id](tree, combination)
+        if occurrences:
+            first = max(occurrences, key=lambda each: each.certain)
+            others = len({each.where for each in occurrences}) - 1
             where = first.where + (f" (and {others} more)" if others else "")
-            values = wording_values(combination) | first.values | {"where": where}
+            values = template_values(combination) | first.values | {"where": where}
             findings.append(entry.rule.finding(values, certain=first.certain))
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
@@ -93,14 +98,16 @@ def _where(name: str, text: str, offset: int) -> str:
     return f"{name}:{line}"
 
 
-def _places(tree: SourceTree, use: Use) -> Iterator[_Place]:
-    """The first sure use in each file, or else the first possible one."""
+def _occurrences(tree: SourceTree, use: SourcePattern) -> Iterator[_Occurrence]:
+    """For each file, the first match that is sure to be compiled, or else the first that may be."""
     pattern = re.compile(use.pattern, re.M)
-    values: dict[str, object] = {"needed": show(use.needs_architecture or ())}
+    values: dict[str, object] = {"needed": format_version(use.needs_architecture or ())}
     if use.language == "python":
         for name, text in tree.python.items():
             if not tree.is_aside(name) and (match := pattern.search(text)):
-                yield _Place(_where(name, text, match.start("name")), False, values | {"name": match["name"]})
+                yield _Occurrence(
+                    _where(name, text, match.start("name")), False, values | {"name": match["name"]}
+                )
         return
 
     @cache
@@ -122,12 +129,12 @@ def _places(tree: SourceTree, use: Use) -> Iterator[_Place]:
         is_compiled = name in tree.compiled
         if is_compiled or not tree.is_aside(name):
             where = _where(name, file.code, match.start("name"))
-            yield _Place(
+            yield _Occurrence(
                 where, use.certain and is_compiled and reach is Reach.SURELY, values | {"name": match["name"]}
             )
 
 
-def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Place]:
+def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Occurrence]:
     pytorch = tables().pytorch_release(given.pytorch) if given.pytorch else None
     if pytorch is None:
         return
@@ -141,18 +148,18 @@ def _old_standards(tree: SourceTree, given: Combination) -> Iterator[_Place]:
     for name, word, standard in flags:
         if standard < pytorch.standard:
             certain = is_only_choice and name == "setup.py" and word.reach is Reach.SURELY
-            yield _Place(
+            yield _Occurrence(
                 f"{name}:{word.line}", certain, {"name": f"C++{standard}", "needed": pytorch.standard}
             )
 
 
-def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Place]:
+def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Occurrence]:
     needs = [need for need in tables().pybind11 if given.python and given.python >= need.python]
     for name, file in tree.native.items():
         if not needs or not name.endswith(("pybind11/detail/common.h", "pybind11/common.h")):
             continue
         version = tuple(map(int, _PYBIND11_VERSION.findall(file.text)))
-        if len(version) != 2 or not below(version, needs[-1].supported_from):
+        if len(version) != 2 or not is_older(version, needs[-1].supported_from):
             continue
         # PyTorch brings its own pybind11, so the bundled one counts only if the build points at it.
         is_used = name in tree.compiled or any(
@@ -160,10 +167,10 @@ def _old_pybind11(tree: SourceTree, given: Combination) -> Iterator[_Place]:
             and (word.text != "pybind11" or name.startswith("pybind11/"))
             for _, word in tree.build_words
         )
-        fitting = next(need.python for need in tables().pybind11 if below(version, need.supported_from))
+        fitting = next(need.python for need in tables().pybind11 if is_older(version, need.supported_from))
         values: dict[str, object] = {
-            "name": show(version),
-            "needed": show(needs[-1].supported_from),
-            "last_python": show((fitting[0], fitting[1] - 1)),
+            "name": format_version(version),
+            "needed": format_version(needs[-1].supported_from),
+            "last_python": format_version((fitting[0], fitting[1] - 1)),
         }
-        yield _Place(name, is_used and below(version, needs[-1].broken_below or ()), values)
+        yield _Occurrence(name, is_used and is_older(version, needs[-1].broken_below or ()), values)

@@ -1,4 +1,4 @@
-"""The compatibility tables, read from data/compatibility.yaml."""
+"""The tables of which CUDA, GCC, PyTorch and Python versions go together, from data/compatibility.yaml."""
 
 from functools import cache
 from pathlib import Path
@@ -6,24 +6,27 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from channelsmith.diagnose.check.versions import Version, below, numbers
+from channelsmith.diagnose.check.ranges import is_older
+from channelsmith.util.versions import Version, parse_version
 from channelsmith.util.yamlio import Document
 
-Dotted = Annotated[Version, BeforeValidator(numbers)]
+Dotted = Annotated[Version, BeforeValidator(parse_version)]
 
 
-class Row(BaseModel):
+class FrozenModel(BaseModel):
+    """The base of the models for our own data files. It refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class CudaRelease(Row):
+class CudaRelease(FrozenModel):
     version: Dotted
     gcc: tuple[int, int]
     architectures: tuple[Dotted, ...]
     broken_from_gcc: Dotted | None = None
 
 
-class PytorchRelease(Row):
+class PytorchRelease(FrozenModel):
     version: Dotted
     python: tuple[Dotted, Dotted]
     cuda: tuple[Dotted, ...]
@@ -34,23 +37,30 @@ class PytorchRelease(Row):
     other_abi_with_cuda: Dotted | None = None
 
 
-class Standard(Row):
+class Standard(FrozenModel):
+    """The first GCC and the first CUDA that support a C++ standard."""
+
     gcc: int
     cuda: Dotted
 
 
-class Builder(Row):
+class Builder(FrozenModel):
+    """Someone who builds PyTorch, and what is true of all their builds."""
+
+    is_upstream: bool = False
     cxx11_abi: bool | None = None
     platforms: tuple[str, ...] | None = None
 
 
-class Pybind11Need(Row):
+class Pybind11Need(FrozenModel):
+    """The pybind11 version that a Python version needs."""
+
     python: Dotted
     supported_from: Dotted
     broken_below: Dotted | None = None
 
 
-class Tables(Row):
+class Tables(FrozenModel):
     sources: dict[str, str]
     cuda: tuple[CudaRelease, ...]
     pytorch: tuple[PytorchRelease, ...]
@@ -83,7 +93,7 @@ class Tables(Row):
             row.version
             for row in self.cuda_series()
             if row.gcc[0] <= gcc[0] <= row.gcc[1]
-            and (row.broken_from_gcc is None or below(gcc, row.broken_from_gcc))
+            and (row.broken_from_gcc is None or is_older(gcc, row.broken_from_gcc))
         ]
 
 

@@ -1,4 +1,4 @@
-"""A source folder: its files by kind, and which of them the build is sure to compile."""
+"""Reads a source folder, and works out which of its files the build is sure to compile."""
 
 import os
 import re
@@ -10,13 +10,14 @@ from pathlib import Path, PurePosixPath
 from channelsmith.diagnose.check.preprocessor import NativeFile, Reach
 from channelsmith.diagnose.check.scripts import Word, words_of_cmake, words_of_python
 from channelsmith.util.errors import InputError
+from channelsmith.util.files import decode_text
 
 MAX_FILES = 200_000
 MAX_FILE_BYTES = 4 * 2**20
 MAX_TOTAL_BYTES = 2**30
 
-_UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu")
-NATIVE_SUFFIXES = (*_UNITS, ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu")
+NATIVE_SUFFIXES = (*_SOURCE_SUFFIXES, ".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl")
 _ASIDE = re.compile(
     r"(?:^|/)(?:tests?|examples?|samples?|demos?|docs?|benchmarks?|tools|build|legacy|old|deprecated"
     r"|third[_-]?party|3rdparty|extern(?:al)?|vendor|deps)/",
@@ -26,7 +27,10 @@ _FOR_CUDA = re.compile(r"\.cuh?$|\.cu\.|(?<![a-z])(?:cuda|gpu)(?![a-z])", re.I)
 
 
 class SourceTree:
-    """Files are keyed by their path inside the folder. Without CUDA, CUDA files are left out."""
+    """The C, C++, CUDA, Python and build files of a folder, keyed by their path inside it.
+
+    Without `with_cuda`, CUDA files are left out.
+    """
 
     def __init__(self, folder: Path, *, with_cuda: bool) -> None:
         if not folder.is_dir():
@@ -44,10 +48,10 @@ class SourceTree:
                 continue
             if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
                 continue
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            text = decode_text(path.read_bytes(), strict=False)
             if (total := total + len(text)) > MAX_TOTAL_BYTES:
                 raise InputError(
-                    f"{folder} holds more than the limit of {MAX_TOTAL_BYTES // 2**20} MiB of code"
+                    f"{folder} has more than the limit of {MAX_TOTAL_BYTES // 2**20} MiB of code"
                 )
             if is_native:
                 self.native[name] = NativeFile(text, with_cuda=with_cuda)
@@ -57,13 +61,13 @@ class SourceTree:
                 self.python[name] = text
 
     def is_aside(self, name: str) -> bool:
-        """Whether a file lies among tests, examples or bundled projects, which a build may never touch."""
+        """Whether a file belongs to tests, examples or a bundled project, which the build may not use."""
         return bool(_ASIDE.search(name))
 
     @cached_property
     def build_words(self) -> list[tuple[str, Word]]:
         """The strings of the project's own build files, each with its file."""
-        # Beside a setup.py that never calls it, CMake serves some other build, such as a C++ library's.
+        # If setup.py never calls CMake, the CMake files are for another build, such as a C++ library's.
         uses_cmake = "setup.py" not in self.build or bool(
             re.search("cmake|skbuild", self.build["setup.py"], re.I)
         )
@@ -81,7 +85,7 @@ class SourceTree:
 
     @cached_property
     def compiled(self) -> set[str]:
-        """The units that the build names or globs, and the headers that those always include."""
+        """The files that surely get compiled: the sources that the build lists, and their headers."""
         by_file_name = defaultdict(list)
         for name in self.native:
             by_file_name[PurePosixPath(name).name].append(name)
@@ -112,8 +116,9 @@ class SourceTree:
         return found
 
     def _is_built(self, name: str, sure: set[str], is_unique: bool) -> bool:
+        """Whether one of the strings that the build surely uses names this file or is a glob for it."""
         path = PurePosixPath(name)
-        if path.suffix not in _UNITS or self.is_aside(name):
+        if path.suffix not in _SOURCE_SUFFIXES or self.is_aside(name):
             return False
         if not self.build:
             return True
@@ -134,10 +139,11 @@ class SourceTree:
 
 
 def files_in(folder: Path) -> list[Path]:
+    """Every file under a folder, apart from those in hidden folders and site-packages."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "site-packages"]
         files += (Path(parent, name) for name in names)
         if len(files) > MAX_FILES:
-            raise InputError(f"{folder} holds more than the limit of {MAX_FILES} files")
+            raise InputError(f"{folder} has more than the limit of {MAX_FILES} files")
     return sorted(files)

@@ -1,12 +1,9 @@
-"""Versions as people type them, read into tuples of numbers."""
+"""Reads CUDA, GCC, Python and PyTorch versions the way people type them: cu118, gcc-11, cp311."""
 
 import re
-from collections.abc import Iterable
 
 from channelsmith.util.errors import InputError
-
-# A pin may leave out its tail: (11,) stands for any 11.x.
-Version = tuple[int, ...]
+from channelsmith.util.versions import Version, parse_version
 
 _TYPED = re.compile(
     r"(?P<name>[a-z+_-]*?)[\s=_-]*v?(?P<number>\d{1,4}(?:\.\d{1,5})*)"
@@ -14,27 +11,10 @@ _TYPED = re.compile(
 )
 
 
-def numbers(text: str) -> Version:
-    return tuple(int(part) for part in text.split("."))
-
-
-def show(version: Version) -> str:
-    return ".".join(map(str, version))
-
-
-def show_all(versions: Iterable[Version]) -> str:
-    return ", ".join(map(show, versions))
-
-
-def below(version: Version, bound: Version) -> bool:
-    """Whether every release that `version` stands for is older than `bound`."""
-    return version < bound[: len(version)]
-
-
 def _read(text: str, what: str, names: tuple[str, ...], examples: str, *, parts: int = 1) -> Version:
     match = _TYPED.fullmatch(text.strip().lower()[:200])
     if match and match["name"] in ("", *names):
-        version = numbers(match["number"])
+        version = parse_version(match["number"])
         if len(version) >= parts:
             return version
     raise InputError(f"cannot read '{text[:60]}' as a {what} version", f"Write it like {examples}.")
@@ -58,6 +38,6 @@ def python_version(text: str) -> Version:
 
 
 def pytorch_version(text: str) -> tuple[Version, str]:
-    """The version, and the build tag that follows its plus sign."""
+    """Reads a PyTorch version, and returns it with the build tag that follows its plus sign."""
     public, _, tag = text.strip().lower().partition("+")
     return _read(public, "PyTorch", ("torch", "pytorch"), "2.1, 2.1.0 or 2.1.0+cu121", parts=2)[:3], tag

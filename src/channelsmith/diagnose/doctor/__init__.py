@@ -1,4 +1,4 @@
-"""What is wrong in the active environment and on this machine."""
+"""`doctor`: finds what is wrong in a Python environment and on this machine."""
 
 from channelsmith.diagnose.doctor.examination import Examination, examine
 

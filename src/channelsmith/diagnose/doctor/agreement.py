@@ -1,4 +1,4 @@
-"""Whether the toolkit, the compilers, PyTorch, the driver and the GPUs agree."""
+"""Checks that the CUDA toolkit, the compilers, PyTorch, the driver and the GPUs work together."""
 
 import re
 import shutil
@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from channelsmith.diagnose.check import Combination, check_combination
-from channelsmith.diagnose.check.versions import Version, numbers, show
 from channelsmith.diagnose.doctor.interpreter import Pytorch
 from channelsmith.diagnose.doctor.machine import Driver, Gpu, Program, cuda_home, newest_gcc_of, nvcc_at
 from channelsmith.package.audit.gpu_code import Image, architecture_list
 from channelsmith.util.findings import Finding
 from channelsmith.util.findings.catalogue import make_finding
+from channelsmith.util.versions import Version, format_version, parse_version
 
 
 def toolchain_findings(
@@ -32,9 +32,9 @@ def toolchain_findings(
     if nvcc and not gxx:
         yield make_finding("doctor", "nvcc-without-compiler", path=nvcc.path)
 
-    release = re.match(r"\d+\.\d+(?:\.\d+)?", pytorch.version) if pytorch else None
-    # PyTorch is here and runs, so what its makers did or did not build no longer matters.
-    installed = Combination(pytorch=numbers(release[0]) if release else None, pytorch_builder="other")
+    release = parse_version(pytorch.version)[:3] if pytorch else ()
+    # This PyTorch is installed and runs, so it does not matter which builds upstream offers.
+    installed = Combination(pytorch=release or None, pytorch_builder="other")
     yield from check_combination(replace(installed, gcc=_version(gxx)))
     if not nvcc or not nvcc.version:
         return
@@ -42,15 +42,16 @@ def toolchain_findings(
     architectures = tuple(sorted({gpu.architecture for gpu in driver.gpus if gpu.architecture}))
     yield from _by_toolkits_own_limit(replace(toolkit, architectures=architectures), newest_gcc_of(nvcc))
     if pytorch and pytorch.cuda:
-        both = replace(installed, cuda=toolkit.cuda, pytorch_cuda=numbers(pytorch.cuda)[:2])
+        both = replace(installed, cuda=toolkit.cuda, pytorch_cuda=parse_version(pytorch.cuda)[:2])
         yield from check_combination(both)
 
 
 def _version(program: Program | None) -> Version | None:
-    return numbers(program.version) if program and program.version else None
+    return parse_version(program.version) if program and program.version else None
 
 
 def _by_toolkits_own_limit(given: Combination, newest_gcc: int | None) -> list[Finding]:
+    """Checks a combination, letting the installed toolkit's own GCC limit override the tables."""
     findings = check_combination(given)
     if newest_gcc is None or given.gcc is None:
         return findings
@@ -59,7 +60,10 @@ def _by_toolkits_own_limit(given: Combination, newest_gcc: int | None) -> list[F
         return others
     if others != findings:
         return findings
-    return [make_finding("doctor", "toolkit-refuses-gcc", gcc=show(given.gcc), newest=newest_gcc), *others]
+    return [
+        make_finding("doctor", "toolkit-refuses-gcc", gcc=format_version(given.gcc), newest=newest_gcc),
+        *others,
+    ]
 
 
 def driver_findings(driver: Driver, pytorch: Pytorch | None) -> Iterator[Finding]:
@@ -72,9 +76,9 @@ def driver_findings(driver: Driver, pytorch: Pytorch | None) -> Iterator[Finding
             "doctor", "gpu-unused-by-pytorch", gpu=driver.gpus[0].name, pytorch=pytorch.version
         )
         return
-    # Any driver of the same major version will do, and a forward-compatibility package lifts even that.
+    # An old driver matters only if PyTorch sees no GPU: a forward-compatibility package may be in use.
     if not pytorch.sees_gpu:
-        if driver.newest_cuda and numbers(driver.newest_cuda)[0] < numbers(pytorch.cuda)[0]:
+        if driver.newest_cuda and parse_version(driver.newest_cuda)[0] < parse_version(pytorch.cuda)[0]:
             yield make_finding(
                 "doctor",
                 "driver-older-than-pytorch",
@@ -86,20 +90,33 @@ def driver_findings(driver: Driver, pytorch: Pytorch | None) -> Iterator[Finding
             yield make_finding("doctor", "gpu-hidden-from-pytorch", gpu=driver.gpus[0].name)
     matches = (re.fullmatch(r"(sm|compute)_(\d+)([af]?)", flag) for flag in pytorch.architectures)
     images = {Image(int(match[2]), match[3], match[1] == "compute") for match in matches if match}
-    yield from gpus_not_served("pytorch-lacks-gpu-code", f"PyTorch {pytorch.version}", images, driver.gpus)
+    yield from unsupported_gpu_findings(
+        "pytorch-lacks-gpu-code", f"PyTorch {pytorch.version}", images, driver.gpus
+    )
 
 
-def gpus_not_served(rule: str, name: str, images: set[Image], gpus: Iterable[Gpu]) -> Iterator[Finding]:
+def unsupported_gpu_findings(
+    rule: str, name: str, images: set[Image], gpus: Iterable[Gpu]
+) -> Iterator[Finding]:
+    """A finding for each kind of GPU that can run none of the images."""
     for gpu in dict.fromkeys(gpus):
         if images and gpu.architecture and not any(runs_on(image, gpu.architecture) for image in images):
-            held = ", ".join(architecture_list(images))
+            available = ", ".join(architecture_list(images))
             yield make_finding(
-                "doctor", rule, name=name, held=held, gpu=gpu.name, architecture=show(gpu.architecture)
+                "doctor",
+                rule,
+                name=name,
+                available=available,
+                gpu=gpu.name,
+                architecture=format_version(gpu.architecture),
             )
 
 
 def runs_on(image: Image, architecture: Version) -> bool:
-    """Machine code runs on later minor versions, PTX on anything later, and 9.0a only on 9.0."""
+    """Whether a GPU can run a piece of GPU code.
+
+    Machine code also runs on later minor versions, and PTX on anything later. Code for 9.0a runs only on 9.0.
+    """
     built_for = divmod(image.sm, 10)
     if image.suffix == "a":
         return built_for == architecture

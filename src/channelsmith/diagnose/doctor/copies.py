@@ -1,4 +1,4 @@
-"""Which copy of a package Python imports, and whether that is the one being edited."""
+"""Checks which copy of a package Python imports, and whether it is the one being edited."""
 
 import filecmp
 import os
@@ -13,12 +13,12 @@ from channelsmith.util.findings import Finding
 from channelsmith.util.findings.catalogue import make_finding
 from channelsmith.util.progress import log
 
-# Names that say nothing of a project, and that other packages install by mistake.
+# Folder names that do not identify a project, and that other packages install by mistake.
 _COMMON_NAMES = ("test", "tests", "docs", "examples", "scripts", "tools", "utils", "benchmarks")
 
 
 def checkout_around(folder: Path) -> Path:
-    """The nearest folder with a build file, from `folder` upwards; or else `folder` itself."""
+    """The root of the checkout: the nearest folder upwards with a build file, or else `folder` itself."""
     folder = folder.resolve()
     marked = (place for place in (folder, *folder.parents) if _has_build_file(place))
     return next(marked, folder)
@@ -29,6 +29,7 @@ def _has_build_file(folder: Path) -> bool:
 
 
 def packages_in(checkout: Path) -> dict[str, Path]:
+    """The Python packages that a checkout defines, by name."""
     markers = (
         marker for layout in ("", "src/", "python/") for marker in checkout.glob(f"{layout}*/__init__.py")
     )
@@ -69,7 +70,7 @@ def _files_or_none(folder: Path) -> list[Path]:
     try:
         return files_in(folder)
     except InputError as error:
-        # A data set inside the checkout must not cost the user the rest of the examination.
+        # A data set inside the checkout must not stop the rest of the examination.
         log.warning("%s, so it was not compared with the installed copy", error.message)
         return []
 
@@ -78,9 +79,9 @@ def _first_changed(edited: Path, imported: Path) -> Path | None:
     for file in _files_or_none(edited):
         if file.suffix != ".py" or not file.is_file():
             continue
-        twin = imported / file.relative_to(edited)
-        if twin.is_file():
-            if not filecmp.cmp(file, twin, shallow=False):
+        installed = imported / file.relative_to(edited)
+        if installed.is_file():
+            if not filecmp.cmp(file, installed, shallow=False):
                 return file
         # A file that the installed copy lacks may have been left out on purpose, unless it is newer.
         elif file.stat().st_mtime > imported.stat().st_mtime:

@@ -1,10 +1,9 @@
-"""One examination of an environment: what was found, and what is wrong."""
+"""Runs all the checks of `doctor` on one environment."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from channelsmith.diagnose.check.versions import show
 from channelsmith.diagnose.doctor.agreement import driver_findings, toolchain_findings
 from channelsmith.diagnose.doctor.copies import (
     checkout_around,
@@ -27,17 +26,23 @@ from channelsmith.package.audit.gpu_code import architecture_list
 from channelsmith.util.errors import InputError
 from channelsmith.util.findings import Finding
 from channelsmith.util.findings.catalogue import make_finding
+from channelsmith.util.versions import format_version
 
 
 @dataclass(frozen=True)
 class Examination:
+    """What is wrong in an environment, and a description of what it contains."""
+
     findings: list[Finding]
     # The `environment` object of doctor's JSON.
     environment: dict[str, Any]
 
 
 def examine(folder: Path, program: Path | None = None) -> Examination:
-    """`folder` lies in the checkout that the user edits. `program` is a Python or its prefix."""
+    """Examines a Python environment, this machine, and the checkout that contains `folder`.
+
+    `program` is a Python or an environment's folder. The default is the active Python.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     checkout = checkout_around(folder)
@@ -71,7 +76,7 @@ def examine(folder: Path, program: Path | None = None) -> Examination:
         "gxx": _described(gxx),
         "driver": driver.version and {"version": driver.version, "cuda": driver.newest_cuda},
         "gpus": [
-            {"name": gpu.name, "architecture": gpu.architecture and show(gpu.architecture)}
+            {"name": gpu.name, "architecture": gpu.architecture and format_version(gpu.architecture)}
             for gpu in driver.gpus
         ],
         "extensions": [

@@ -1,4 +1,4 @@
-"""The PyTorch extensions that an environment holds, and whether each can load and run there."""
+"""Finds the PyTorch extensions in an environment, and checks that each can load and run there."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from elftools.elf.elffile import ELFFile
 
 from channelsmith.conda.platforms import host_platform
-from channelsmith.diagnose.doctor.agreement import gpus_not_served
+from channelsmith.diagnose.doctor.agreement import unsupported_gpu_findings
 from channelsmith.diagnose.doctor.interpreter import Python, Pytorch, load_errors
 from channelsmith.diagnose.doctor.machine import Gpu
 from channelsmith.diagnose.explain import explain_text
@@ -35,7 +35,7 @@ class Extension:
 
 
 def editable_folders(python: Python) -> list[Path]:
-    """Checkouts that `pip install -e` has linked in; they need not be on sys.path."""
+    """The checkouts that were installed with `pip install -e`. They need not be on sys.path."""
     folders = []
     for entry in python.path:
         for record in Path(entry).glob("*.dist-info/direct_url.json"):
@@ -74,7 +74,7 @@ def _uses_pytorch(path: Path) -> bool:
             names = ELFFile(stream).get_section_by_name(".dynstr")
             return bool(names and _USES_PYTORCH.search(names.data()))
     except Exception:
-        # pyelftools meets a damaged file with nearly any exception, and nothing then says whose it is.
+        # pyelftools raises nearly any exception on a damaged file, and we cannot tell if that used PyTorch.
         return False
 
 
@@ -100,7 +100,9 @@ def extension_findings(
         if error := errors[str(item.path)]:
             yield _load_failure(item, error, pytorch)
             continue
-        yield from gpus_not_served("extension-lacks-gpu-code", item.name, item.binary.gpu_images, gpus)
+        yield from unsupported_gpu_findings(
+            "extension-lacks-gpu-code", item.name, item.binary.gpu_images, gpus
+        )
         runtimes = (re.fullmatch(r"libcudart\.so\.(\d+).*", library) for library in item.binary.needed)
         for major in (match[1] for match in runtimes if match):
             if pytorch.cuda and major != pytorch.cuda.partition(".")[0]:

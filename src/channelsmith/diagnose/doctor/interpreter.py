@@ -1,4 +1,4 @@
-"""Asking the examined environment's own Python, which is seldom the one that runs channelsmith."""
+"""Queries the examined environment's own Python, which is seldom the one that runs channelsmith."""
 
 import json
 import os
@@ -40,7 +40,7 @@ class Pytorch:
 
 
 def active_python() -> Path:
-    """The `python` on PATH, unless that is the system's while an environment is named."""
+    """The Python to examine: the one on PATH, or the activated environment's if PATH has the system's."""
     on_path = shutil.which("python") or shutil.which("python3")
     if on_path and any(
         (Path(on_path).parent.parent / mark).exists() for mark in ("pyvenv.cfg", "conda-meta")
@@ -60,25 +60,26 @@ def describe_python(program: Path, packages: list[str]) -> Python:
     if program.is_dir():
         program = program / "bin" / "python"
     try:
-        return Python(program, **ask(program, "python", IMPORT_SECONDS, packages=packages))
+        return Python(program, **_run_probe(program, "python", IMPORT_SECONDS, packages=packages))
     except ProbeError as error:
         raise InputError(f"{program} is not a working Python 3.7 or later: {error.message}") from error
 
 
 def describe_pytorch(python: Python) -> Pytorch:
-    answer = ask(python.program, "pytorch", IMPORT_SECONDS)
+    answer = _run_probe(python.program, "pytorch", IMPORT_SECONDS)
     if "error" in answer:
         raise ProbeError(answer["error"])
     return Pytorch(**answer)
 
 
 def load_errors(python: Python, libraries: list[tuple[str, str]]) -> dict[str, str]:
-    """For each (file, package), why the file does not load after torch; empty where it does."""
+    """Loads each (file, package) after torch. Returns each file's error, which is empty if it loaded."""
     seconds = IMPORT_SECONDS + LOAD_SECONDS * len(libraries)
-    return ask(python.program, "load", seconds, libraries=libraries, seconds=LOAD_SECONDS)
+    return _run_probe(python.program, "load", seconds, libraries=libraries, seconds=LOAD_SECONDS)
 
 
-def ask(program: Path, task: str, timeout: int, /, **request: object) -> dict[str, Any]:
+def _run_probe(program: Path, task: str, timeout: int, /, **request: object) -> dict[str, Any]:
+    """Runs one task of probe.py in the given Python, and returns its answer."""
     script = Path(__file__).with_name("probe.py").read_text(encoding="utf-8")
     with tempfile.TemporaryDirectory() as scratch:
         answer = Path(scratch, "answer.json")
@@ -96,7 +97,7 @@ def ask(program: Path, task: str, timeout: int, /, **request: object) -> dict[st
         except OSError as error:
             raise ProbeError(str(error.strerror)) from error
         if not answer.exists():
-            last_words = result.stderr.strip().rpartition("\n")[2]
-            raise ProbeError(f"it ended with status {result.returncode}. {last_words}".strip())
+            last_line = result.stderr.strip().rpartition("\n")[2]
+            raise ProbeError(f"it ended with status {result.returncode}. {last_line}".strip())
         data: dict[str, Any] = json.loads(answer.read_text(encoding="utf-8"))
         return data

@@ -1,4 +1,4 @@
-"""The toolkit, compiler, driver and GPUs that a PyTorch build would find here."""
+"""Finds the CUDA toolkit, compilers, driver and GPUs that a PyTorch build would use on this machine."""
 
 import os
 import re
@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from channelsmith.diagnose.check.architectures import architectures_in
-from channelsmith.diagnose.check.versions import Version
 from channelsmith.util.errors import InputError
+from channelsmith.util.files import decode_text
+from channelsmith.util.versions import Version
 
 _SECONDS = 30
 
@@ -63,18 +64,18 @@ def nvcc_at(path: str | Path | None) -> Program | None:
 
 
 def find_nvcc() -> Program | None:
-    """In the order of torch.utils.cpp_extension."""
+    """The nvcc that PyTorch would use. It looks in the same order as torch.utils.cpp_extension."""
     if home := cuda_home():
         return nvcc_at(Path(home, "bin", "nvcc"))
     return nvcc_at(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
 
 
 def newest_gcc_of(nvcc: Program) -> int | None:
-    """The limit that the installed toolkit enforces, which a site or a distribution may have changed."""
+    """The newest GCC that the installed toolkit accepts. A site or a distribution may have changed it."""
     root = nvcc.path.resolve().parent.parent
     for header in (root / "include/crt/host_config.h", *root.glob("targets/*/include/crt/host_config.h")):
         if header.is_file():
-            text = header.read_text(errors="replace")
+            text = decode_text(header.read_bytes(), strict=False)
             match = re.search(r"#if __GNUC__ > (\d+)\s+#error -- unsupported GNU", text)
             return int(match[1]) if match else None
     return None

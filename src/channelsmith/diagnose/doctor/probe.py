@@ -1,6 +1,6 @@
-"""Runs inside the examined Python, 3.7 or later, with only its standard library.
+"""Reports on a Python environment from inside it. It runs on Python 3.7 or later, with no dependencies.
 
-Reads a request as JSON on stdin and writes the answer as JSON to the file that the request names,
+It reads a request as JSON on stdin. It writes the answer as JSON to the file that the request names,
 since imported code may print anything.
 """
 
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-# The working folder must not hide the standard library or torch; doctor judges it separately.
+# The working folder must not hide the standard library or torch; doctor checks it separately.
 sys.path[:] = [entry for entry in sys.path if entry]
 
 import contextlib  # noqa: E402
@@ -79,7 +79,7 @@ def load_error(library: str, package: str) -> str:
 
 
 def load_in_child(library: str, package: str, seconds: int) -> str:
-    """A fork keeps the imported torch, and keeps one library's crash or symbols from the next."""
+    """Loads a library in a fork, so that torch is imported once and a crash affects no other library."""
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:

@@ -1,4 +1,4 @@
-"""The first real cause in a log of a build, an import or a run."""
+"""`explain`: finds the first real cause of a failure in the log of a build, an import or a run."""
 
 from channelsmith.diagnose.explain.diagnosis import Explanation, explain_log, explain_stream, explain_text
 

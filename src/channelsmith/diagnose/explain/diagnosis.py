@@ -1,4 +1,4 @@
-"""From the lines of a log to at most three findings, the first cause first."""
+"""Turns the lines of a log into at most three findings, in the order in which they appear."""
 
 import io
 from collections import deque
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from channelsmith.diagnose.explain.facts import Values, facts_in, versions_shown, with_consequences
+from channelsmith.diagnose.explain.facts import Values, facts_in, versions_shown, with_derived_values
 from channelsmith.diagnose.explain.matcher import Line, match_line, without_prefix
 from channelsmith.diagnose.explain.reader import MAX_LOG_BYTES, blocks_of, too_large
 from channelsmith.diagnose.explain.rules import LogRule, grammar
@@ -18,7 +18,7 @@ from channelsmith.util.redact import redact
 
 MAX_FINDINGS = 3
 # Rules are tried on this much text of distinct error-like lines, and then only on the log's end.
-MAX_JUDGED_BYTES = 2**20
+MAX_EXAMINED_BYTES = 2**20
 _END_LINES = 500
 _MAX_REMEMBERED = 200_000
 _FACT_BYTES = 2**18
@@ -27,11 +27,14 @@ _QUOTE_CHARACTERS = 400
 
 @dataclass(frozen=True)
 class Explanation:
+    """The causes found in a log, and its first error line, which helps when no rule matches."""
+
     findings: list[Finding]
     first_error: str | None
 
 
 def explain_log(path: Path) -> Explanation:
+    """Explains a log file, which may be compressed."""
     try:
         stream = path.open("rb")
     except OSError as error:
@@ -43,54 +46,61 @@ def explain_log(path: Path) -> Explanation:
 
 
 def explain_text(text: str) -> Explanation:
+    """Explains a log that is already in memory."""
     return explain_stream(io.BytesIO(text.encode(errors="replace")), "the text")
 
 
 def explain_stream(stream: IO[bytes], origin: str) -> Explanation:
-    reading = _Reading()
+    """Explains a log as it is read, in bounded memory. `origin` names it in messages."""
+    analysis = _Analysis()
     unread: deque[Block] = deque(maxlen=2)
     last = b""
     for block in with_context(blocks_of(stream, origin)):
         if not last:
-            reading.background = facts_in([block.data[:_FACT_BYTES].decode(errors="replace")])
+            analysis.background = facts_in([block.data[:_FACT_BYTES].decode(errors="replace")])
         last = (last + block.data[-_FACT_BYTES:])[-_FACT_BYTES:]
-        if reading.judged_bytes > MAX_JUDGED_BYTES or not reading.judge_within_budget(block):
+        if analysis.examined_bytes > MAX_EXAMINED_BYTES or not analysis.examine_within_budget(block):
             unread.append(block)
     if unread:
         log.warning(
-            "%s has very many distinct errors or lookalikes; only the first and the last were judged", origin
+            "%s has very many distinct errors or lookalikes; only the first and the last were examined",
+            origin,
         )
         remaining = [(part, index) for part in unread for index in suspicious_lines(part)]
         for part, index in remaining[-_END_LINES:]:
-            reading.judge(part, index)
-    return reading.conclude(facts_in([last.decode(errors="replace")]))
+            analysis.examine(part, index)
+    return analysis.conclude(facts_in([last.decode(errors="replace")]))
 
 
 @dataclass
 class _Hit:
+    """The first match of a rule."""
+
     entry: LogRule
     values: Values
     quote: str
 
 
-class _Reading:
+class _Analysis:
+    """Collects the matches and the first error as the blocks of a log go by."""
+
     def __init__(self) -> None:
         self.background: Values = {}
-        self.judged_bytes = 0
+        self.examined_bytes = 0
         self._hits: dict[str, _Hit] = {}
         self._seen: set[int] = set()
         self._first_error: str | None = None
         self._first_summary: str | None = None
         self._compile_failed = False
 
-    def judge_within_budget(self, block: Block) -> bool:
+    def examine_within_budget(self, block: Block) -> bool:
         for index in suspicious_lines(block):
-            if self.judged_bytes > MAX_JUDGED_BYTES:
+            if self.examined_bytes > MAX_EXAMINED_BYTES:
                 return False
-            self.judge(block, index)
+            self.examine(block, index)
         return True
 
-    def judge(self, block: Block, index: int) -> None:
+    def examine(self, block: Block, index: int) -> None:
         wording = hash(block.lines[index].translate(None, b"0123456789"))
         if wording in self._seen:
             return
@@ -98,12 +108,12 @@ class _Reading:
             self._seen.add(wording)
         line = Line(block, index, self.background)
         if line.is_noise:
-            # Cheap, yet not free: a log of nothing else must end in time too.
-            self.judged_bytes += 2
+            # Noise counts a little, so that a log of nothing else also finishes in time.
+            self.examined_bytes += 2
             return
-        self.judged_bytes += len(line.text) + 100
+        self.examined_bytes += len(line.text) + 100
         if matched := match_line(line):
-            self.judged_bytes += 2000
+            self.examined_bytes += 2000
             self._record(*matched, line)
         if not line.is_warning and grammar().error.search(line.text):
             self._compile_failed |= bool(grammar().compile_error.search(line.text))
@@ -132,7 +142,7 @@ class _Reading:
 
 
 def _finding(hit: _Hit, facts_at_end: Values) -> Finding:
-    values = {key: _shortened(text) for key, text in with_consequences(facts_at_end | hit.values).items()}
+    values = {key: _shortened(text) for key, text in with_derived_values(facts_at_end | hit.values).items()}
     finding = hit.entry.rule.finding(values)
     shown = versions_shown(values)
     return replace(
@@ -148,7 +158,7 @@ def _excerpt(line: Line) -> str:
 
 
 def _shortened(text: str) -> str:
-    """Redacted before it is cut, since half a secret would not be recognised."""
+    """Makes text safe to quote. It is redacted before it is cut, since half a secret is not recognised."""
     text = "".join(character if character.isprintable() else " " for character in redact(text))
     if len(text) <= _QUOTE_CHARACTERS:
         return text

@@ -1,12 +1,12 @@
-"""The versions that a log shows, and what the compatibility tables add to them."""
+"""Finds the versions that a log shows, and what the compatibility tables say about them."""
 
 import re
 from collections.abc import Iterable
 
-from channelsmith.diagnose.check.conflicts import span
+from channelsmith.diagnose.check.ranges import format_range
 from channelsmith.diagnose.check.tables import tables
-from channelsmith.diagnose.check.versions import Version, numbers, show
 from channelsmith.diagnose.explain.rules import grammar
+from channelsmith.util.versions import Version, format_version, parse_version
 
 Values = dict[str, str]
 
@@ -15,7 +15,7 @@ _OLD_STRING = re.compile(r"std::(?:string\b|basic_string<|list<|basic_o?stringst
 
 
 def facts_in(texts: Iterable[str]) -> Values:
-    """Each fact from the first text that shows it."""
+    """The versions and other facts in the texts, each taken from the first text that shows it."""
     found: Values = {}
     for text in texts:
         for name, patterns in grammar().facts.items():
@@ -30,7 +30,7 @@ def versions_shown(values: Values) -> str:
 
 def demangled(symbol: str) -> str:
     try:
-        # It has no wheel for an old glibc, and the set-up then goes on without it.
+        # pycxxfilt has no wheel for an old glibc, so scripts/setup may have left it out.
         import pycxxfilt
 
         return (pycxxfilt.demangle(symbol) or symbol) if symbol.startswith("_Z") else symbol
@@ -38,42 +38,41 @@ def demangled(symbol: str) -> str:
         return symbol
 
 
-def with_consequences(values: Values) -> Values:
-    """Adds what follows from the values, for the wording to use. Nothing is added on a guess."""
+def with_derived_values(values: Values) -> Values:
+    """Adds the values that follow from the tables, for messages to use. Nothing is guessed."""
     more: Values = {}
-    if cuda := tables().cuda_release(_number(values, "cuda")):
+    if cuda := tables().cuda_release(_version(values, "cuda")):
         more["newest_gcc"] = str(cuda.gcc[1])
-        more["cuda_architectures"] = span(list(cuda.architectures))
-    gcc = _number(values, "gcc")
-    if "newest_gcc" in values and gcc <= _number(values, "newest_gcc"):
+        more["cuda_architectures"] = format_range(cuda.architectures)
+    gcc = _version(values, "gcc")
+    if "newest_gcc" in values and gcc <= _version(values, "newest_gcc"):
         gcc = ()
     if gcc and (accepting := tables().cuda_for_gcc(gcc)):
-        more["cuda_for_gcc"] = span(accepting)
+        more["cuda_for_gcc"] = format_range(accepting)
     if digits := re.fullmatch(r"(\d+)\.?(\d)", values.get("sm", "")):
         architecture = (int(digits[1]), int(digits[2]))
-        more["architecture"] = show(architecture)
-        if able := tables().cuda_for_architecture(architecture):
-            more["cuda_for_architecture"] = span(able)
-    if pytorch := tables().pytorch_release(_number(values, "pytorch")):
-        more["pytorch_pythons"] = span(list(pytorch.python))
+        more["architecture"] = format_version(architecture)
+        if capable := tables().cuda_for_architecture(architecture):
+            more["cuda_for_architecture"] = format_range(capable)
+    if pytorch := tables().pytorch_release(_version(values, "pytorch")):
+        more["pytorch_pythons"] = format_range(pytorch.python)
     return more | _string_abi(values) | values
 
 
-def _number(values: Values, name: str) -> Version:
-    match = re.match(r"\d{1,5}(?:\.\d{1,5})*", values.get(name, ""))
-    return numbers(match[0]) if match else ()
+def _version(values: Values, name: str) -> Version:
+    return parse_version(values.get(name, ""))
 
 
 def _string_abi(values: Values) -> Values:
-    """A missing symbol that takes a std::string points at the ABI, unless PyTorch has that same ABI."""
+    """The two C++ ABIs, if a missing symbol takes a std::string of an ABI that PyTorch may not have."""
     name = values.get("name", "")
     wants_new = "__cxx11" in name or "abi:cxx11" in name
     if not wants_new and not _OLD_STRING.search(name):
         return {}
-    release = tables().pytorch_release(_number(values, "pytorch"))
-    is_makers = "+c" in values.get("pytorch", "") or "other_builder" not in values
+    release = tables().pytorch_release(_version(values, "pytorch"))
+    is_upstream = "+c" in values.get("pytorch", "") or "other_builder" not in values
     has_new = None
-    if release and (release.cxx11_abi or is_makers) and not release.other_abi_with_cuda:
+    if release and (release.cxx11_abi or is_upstream) and not release.other_abi_with_cuda:
         has_new = release.cxx11_abi
     if "reported_abi" in values:
         has_new = values["reported_abi"] == "True"

@@ -1,19 +1,20 @@
-"""Which rule, if any, one line of a log fits."""
+"""Finds the rule, if any, that matches one line of a log."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from channelsmith.diagnose.check.versions import below, numbers
-from channelsmith.diagnose.explain.facts import Values, demangled, facts_in, with_consequences
-from channelsmith.diagnose.explain.rules import LogRule, Sign, grammar, log_rules
+from channelsmith.diagnose.check.ranges import is_older
+from channelsmith.diagnose.explain.facts import Values, demangled, facts_in, with_derived_values
+from channelsmith.diagnose.explain.rules import LogPattern, LogRule, grammar, log_rules
 from channelsmith.diagnose.explain.scanner import Block
+from channelsmith.util.versions import parse_version
 
 # Rules are written without quotes, so that straight, curly and mis-decoded ones all read alike.
 _QUOTES = dict.fromkeys(map(ord, "'\"`\u2018\u2019\u201c\u201d\u00e2\u20ac\u02dc\u2122\ufffd\x80\x98\x99\0"))
 
 
 def without_prefix(line: str) -> str:
+    """A line without the timestamp or other prefix that a CI system or a tool put before it."""
     return grammar().prefix.sub("", line, count=1).rstrip()
 
 
@@ -23,9 +24,11 @@ def _plain(line: str) -> str:
 
 @dataclass
 class Line:
+    """One line of a log, with what the rules need to know about it and its neighbours."""
+
     block: Block
     index: int
-    # What the log's start shows, for facts that the lines around this one lack.
+    # Facts from the start of the log, used where the lines around this one do not give them.
     background: Values
 
     @cached_property
@@ -76,36 +79,37 @@ class Line:
 
 
 def match_line(line: Line) -> tuple[LogRule, Values] | None:
+    """The first rule that matches the line, with the values for its message."""
     for rule in log_rules():
         if line.is_warning and not rule.in_warnings:
             continue
-        for sign in rule.signs:
-            if (values := _values_if_seen(sign, rule, line)) is not None:
+        for pattern in rule.patterns:
+            if (values := _match_pattern(pattern, rule, line)) is not None:
                 return rule, values
     return None
 
 
-def _values_if_seen(sign: Sign, rule: LogRule, line: Line) -> Values | None:
-    name = line.names.get(sign.form)
-    if sign.form == "line":
-        match = sign.pattern.search(line.plain)
+def _match_pattern(wanted: LogPattern, rule: LogRule, line: Line) -> Values | None:
+    name = line.names.get(wanted.form)
+    if wanted.form == "line":
+        match = wanted.regex.search(line.plain)
     else:
-        match = sign.pattern.fullmatch(name) if name else None
-    if not match or (sign.near and not sign.near.search(line.nearby)):
+        match = wanted.regex.fullmatch(name) if name else None
+    if not match or (wanted.near and not wanted.near.search(line.nearby)):
         return None
     values = line.facts | ({"name": name} if name else {})
     for found in (*(pattern.search(line.nearby) for pattern in rule.details), match):
         values |= {key: text for key, text in (found.groupdict() if found else {}).items() if text}
     for key, choices in rule.lookup.items():
         subject = values.get("name", "")
-        if fitting := [
+        if matching := [
             hit.expand(text) for pattern, text in choices.items() if (hit := pattern.fullmatch(subject))
         ]:
-            values[key] = fitting[0]
-    values = with_consequences(values)
-    if sign.needs and sign.needs not in values:
+            values[key] = matching[0]
+    values = with_derived_values(values)
+    if wanted.needs and wanted.needs not in values:
         return None
-    shown = re.match(r"\d+\.\d+", values.get("cuda", ""))
-    if sign.from_cuda and shown and below(numbers(shown[0]), sign.from_cuda):
+    shown = parse_version(values.get("cuda", ""))
+    if wanted.from_cuda and shown and is_older(shown, wanted.from_cuda):
         return None
     return values

@@ -1,4 +1,4 @@
-"""A log of any size and encoding, as blocks of plain UTF-8 lines."""
+"""Reads a log of any size, compression and encoding as blocks of plain UTF-8 lines."""
 
 import bz2
 import codecs
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from channelsmith.util.errors import InputError
+from channelsmith.util.files import text_encoding
 
 BLOCK_BYTES = 2**20
 MAX_LOG_BYTES = 4 * 2**30
@@ -26,7 +27,7 @@ _ESCAPES = re.compile(rb"\x1b(?:\[[0-9;?]*[A-Za-z]|\][^\x07\x1b\n]{0,2000}(?:\x0
 
 
 class _Rewound(io.RawIOBase):
-    """A stream with the bytes that were taken from its start put back; a pipe cannot seek."""
+    """Puts back the bytes that were read from the start of a stream, since a pipe cannot seek."""
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
         self._head, self._rest = io.BytesIO(head), rest
@@ -36,7 +37,7 @@ class _Rewound(io.RawIOBase):
 
 
 def blocks_of(stream: IO[bytes], origin: str) -> Iterator[bytes]:
-    """Each block ends at a line's end, unless that line is longer than a block."""
+    """The log in blocks. Each ends at a line's end, unless that line is longer than a block."""
     pending = b""
     for piece in _as_utf8(_unpacked(stream, origin), origin):
         text = pending + piece
@@ -82,23 +83,23 @@ def too_large(origin: str) -> InputError:
 
 def _as_utf8(pieces: Iterator[bytes], origin: str) -> Iterator[bytes]:
     first = next(pieces, b"")
-    encoding = _wide_encoding(first[:4096])
-    if encoding:
+    mark, encoding = text_encoding(first)
+    first = first.removeprefix(mark)
+    if not mark:
+        encoding = _utf16_without_mark(first[:4096]) or encoding
+    if encoding != "utf-8":
         decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
         yield decoder.decode(first).encode()
         yield from (decoder.decode(piece).encode() for piece in pieces)
         return
     if first.startswith(_NOT_LOGS) or _is_binary(first[:4096]):
         raise InputError(f"{origin} is not a text log", "Pass the output of the build, plain or gzipped.")
-    yield first.removeprefix(codecs.BOM_UTF8)
+    # Bytes that are not UTF-8 pass through, since the scanner reads such a line as Windows-1252.
+    yield first
     yield from pieces
 
 
-def _wide_encoding(sample: bytes) -> str | None:
-    if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
+def _utf16_without_mark(sample: bytes) -> str | None:
     even, odd = sample[::2].count(0), sample[1::2].count(0)
     if abs(even - odd) > len(sample) // 4:
         return "utf-16-le" if odd > even else "utf-16-be"
@@ -106,6 +107,6 @@ def _wide_encoding(sample: bytes) -> str | None:
 
 
 def _is_binary(sample: bytes) -> bool:
-    # NUL is left out: a log that a crash cut short on a network file system holds runs of it.
+    # NUL does not count, because a crash on a network file system can leave runs of it in a log.
     controls = len(sample) - len(sample.translate(None, bytes([*range(1, 7), *range(14, 27)])))
     return controls > len(sample) // 32

@@ -7,12 +7,14 @@ from typing import Any
 
 from pydantic import model_validator
 
-from channelsmith.diagnose.check.tables import Dotted, Row
+from channelsmith.diagnose.check.tables import Dotted, FrozenModel
 from channelsmith.util.findings.catalogue import Rule, rules
 from channelsmith.util.yamlio import Document
 
 
-class Grammar(Row):
+class Grammar(FrozenModel):
+    """How logs are written, whichever failure they report. data/grammar.yaml explains each field."""
+
     failure_words: tuple[str, ...]
     prefix: re.Pattern[str]
     noise: tuple[re.Pattern[str], ...]
@@ -25,17 +27,20 @@ class Grammar(Row):
     facts: dict[str, tuple[re.Pattern[str], ...]]
 
 
-class Sign(Row):
-    """One way in which a failure shows, written `FORM: regex`.
+class LogPattern(FrozenModel):
+    """One way in which a failure appears in a log, written `FORM: regex`.
 
-    The form `line` searches the line. Any other form is one of the grammar's, which finds a name in
-    every tool's wording; the regex must then match all of that name.
+    The form `line` searches the whole line. Any other form, such as `header`, is one of the grammar's: it
+    finds the name of what is missing in any tool's wording, and the regex must then match all of that name.
     """
 
     form: str
-    pattern: re.Pattern[str]
+    regex: re.Pattern[str]
+    # Must also match in the surrounding lines.
     near: re.Pattern[str] | None = None
+    # A value that the log must give.
     needs: str | None = None
+    # The pattern does not apply if the log shows an older CUDA.
     from_cuda: Dotted | None = None
 
     @model_validator(mode="before")
@@ -44,22 +49,22 @@ class Sign(Row):
         (form,) = fields.keys() & {"line", *grammar().forms}
         return {key: value for key, value in fields.items() if key != form} | {
             "form": form,
-            "pattern": fields[form],
+            "regex": fields[form],
         }
 
 
-class LogRule(Row):
+class LogRule(FrozenModel):
     """A rule of the catalogue, with its `detect` keys."""
 
     rule: Rule
-    signs: tuple[Sign, ...]
-    # Searched in the lines around a sign; their named groups become values for the wording.
+    patterns: tuple[LogPattern, ...]
+    # Searched in the lines around a match. Their named groups become values for the message.
     details: tuple[re.Pattern[str], ...] = ()
-    # value -> {regex on the name: text}
+    # More values for the message, chosen by the matched name: value -> {regex on the name: text}.
     lookup: dict[str, dict[re.Pattern[str], str]] = {}  # noqa: RUF012 - pydantic copies it
-    # Often a mere consequence, so it is reported only when nothing else is.
+    # The failure often just follows from another one, so it is reported only when nothing else is.
     fallback: bool = False
-    # Counts even when printed as a warning, unless a compiler failed: it breaks running, not building.
+    # Reported even when printed as a warning. It breaks running, not building, so not if a compiler failed.
     in_warnings: bool = False
 
 

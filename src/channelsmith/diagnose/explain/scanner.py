@@ -1,4 +1,7 @@
-"""The few lines of a log that may report a failure, found without looking at each line in Python."""
+"""Picks out the few lines of a log that may report a failure.
+
+It works on whole blocks of bytes, because a Python loop over every line of a large log is too slow.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +19,7 @@ _DIGITS = b"0123456789"
 
 @dataclass(frozen=True)
 class Block:
-    """Lines of a log, with a few of their neighbours' on either side."""
+    """A run of lines from a log, with some lines of context before and after it."""
 
     lines: list[bytes]
     first_number: int
@@ -24,6 +27,7 @@ class Block:
     data: bytes
 
     def text(self, index: int) -> str:
+        """One line as text. A very long line is cut to the part around its first failure word."""
         line = self.lines[index]
         if len(line) > MAX_LINE_BYTES:
             lowered = line.lower().replace(b"-werror", b"-------")
@@ -64,10 +68,10 @@ def with_context(pieces: Iterator[bytes]) -> Iterator[Block]:
 
 
 def suspicious_lines(block: Block) -> list[int]:
-    """Indexes of the lines that hold a failure word, each wording once."""
+    """The indexes of the lines that contain a failure word. Repeats of a line are left out."""
     keys = block.data.translate(_LOWER, _DIGITS).replace(b"-werror", b"").split(b"\n")
     first_place = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
-    # A compiler's warnings are most of many logs, so they go before any slower test.
+    # Many logs are mostly compiler warnings, so those are dropped before the slower search.
     wordings = [key for key in first_place if key.find(b": warning") < 0 or key.find(b"error: ") >= 0]
     distinct = b"\n".join([b"", *wordings, b""])
     found = set()

@@ -76,7 +76,7 @@ def test_unreadable_value_is_named(text):
 
 
 @given(st.sampled_from(["cuda", "gcc", "pytorch", "python", "architectures"]), st.text("0123456789.+cu_*-² "))
-def test_any_text_is_judged_or_refused(field, text):
+def test_any_text_is_checked_or_refused(field, text):
     try:
         combination = Combination.parse(**{field: text})
     except InputError as error:
@@ -113,10 +113,12 @@ CASES = {
     "cuda=12.4 pytorch=1.6": ["error pytorch-cuda-mismatch"],
     "cuda=12.0 pytorch=2.0": ["warning pytorch-cuda-mismatch"],
     "cuda=12.0 pytorch=2.0 pytorch_builder=makers": ["error pytorch-cuda-mismatch"],
+    "cuda=12.0 pytorch=2.0 pytorch_builder=upstream": ["error pytorch-cuda-mismatch"],
     "cuda=11.8 pytorch=2.1.0+cu121": ["error pytorch-cuda-mismatch"],
     "cuda=12.4 pytorch=2.1.0+cu121": ["warning pytorch-cuda-minor-mismatch"],
     "cuda=12.1 pytorch=2.1.0+cpu": ["error pytorch-lacks-cuda"],
     "pytorch=2.1 platform=ppc64le pytorch_builder=makers": ["error pytorch-lacks-platform"],
+    "pytorch=2.1 platform=ppc64le pytorch_builder=upstream": ["error pytorch-lacks-platform"],
     "pytorch=2.9 python=3.9": ["error python-too-old-for-pytorch"],
     "pytorch=1.8 python=3.11": ["error python-too-new-for-pytorch"],
     "pytorch=1.13 python=3.11": ["warning python-too-new-for-pytorch"],

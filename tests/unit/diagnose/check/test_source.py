@@ -70,6 +70,12 @@ def test_torch_compat_covers_what_it_repairs(findings_in):
     }
 
 
+def test_source_saved_as_utf16_is_read(tmp_path):
+    (tmp_path / "op.cu").write_text(f"// op\r\n{THC}", encoding="utf-16")
+    (finding,) = check_source(tmp_path, NEW)
+    assert finding.cause.startswith("op.cu:2 includes THC/THC.h")
+
+
 def test_names_file_and_line(findings_in):
     (finding,) = findings_in({"csrc/a.cu": "/* one\r\ntwo */\r\n" + THC, "csrc/b.cu": THC})
     assert finding.cause.startswith("csrc/a.cu:3 (and 1 more) includes THC/THC.h")

@@ -1,8 +1,8 @@
 # Which versions go together. The first row that matches counts, so a row for one patch release
-# stands before the row of its series. A version with no row is "not known".
+# comes before the row of its series. A version with no row is "not known".
 sources:
   cuda: Spack's CudaPackage and nixpkgs' cuda-modules tables. An installed toolkit's crt/host_config.h
-    and `nvcc --list-gpu-arch` have the last word.
+    and `nvcc --list-gpu-arch` take precedence.
   pytorch: PyTorch's RELEASE.md, its wheels, and the version checks in its headers
   standards: GCC's and nvcc's `-std` options
   gpus: nixpkgs' cuda-modules tables and the named architectures in torch/utils/cpp_extension.py
@@ -54,7 +54,7 @@ cuda:
   - {version: 13.2, gcc: [6, 15], architectures: *blackwell}
   - {version: 13.3, gcc: [6, 15], architectures: *blackwell}
 
-# python (oldest and newest), cuda and cxx11_abi describe the makers' own binaries.
+# python (oldest and newest), cuda and cxx11_abi describe upstream's own binaries.
 pytorch:
   - &cxx14 {version: 1.5, python: [3.5, 3.8], cuda: [9.2, 10.1, 10.2], standard: 14, oldest_gcc: 5, cxx11_abi: 0}
   - {<<: *cxx14, version: 1.6, python: [3.6, 3.8]}
@@ -94,16 +94,20 @@ standards:
   17: {gcc: 7, cuda: 11.0}
   20: {gcc: 10, cuda: 12.0}
 
+# Who built PyTorch. cxx11_abi is given where all of a builder's releases use the same one.
 builders:
-  makers: {platforms: [linux-64, linux-aarch64]}
+  upstream: &upstream {is_upstream: true, platforms: [linux-64, linux-aarch64]}
+  # The earlier name for upstream, which projects store as a pin.
+  makers: *upstream
   conda-forge: {cxx11_abi: 1}
   debian: {cxx11_abi: 1}
   other: {}
 
+# The last CUDA release for a platform that NVIDIA has dropped.
 last_cuda:
   linux-ppc64le: 12.4
 
-# A product name is matched word by word, and the longest name wins: "Tesla V100-SXM2-32GB" holds "v100".
+# A product name is matched word by word, and the longest name wins: "Tesla V100-SXM2-32GB" contains "v100".
 gpus: {
   k20: 3.5, k40: 3.5, k80: 3.7, kepler: 3.5,
   m40: 5.2, m60: 5.2, gtx 970: 5.2, gtx 980: 5.2, maxwell: 5.0,

@@ -1,6 +1,6 @@
 # How logs are written, whichever failure they report.
 
-# Only a line that holds one of these, in lower case and without its digits, is looked at.
+# Only a line that contains one of these, in lower case and without its digits, is looked at.
 # Each costs a pass over the whole log, so keep them few.
 failure_words: [error, fatal, fail, found, no such, undefined, cannot, could not, killed, mismatch, compatib,
   unsupported, nothing provides, exception, baton, illegal, segmentation, multiple def, relocation, denied, conflict,
@@ -23,7 +23,7 @@ noise:
   # Complaints after which the program carries on.
   - 'which: no \w+ in|cannot be preloaded|: [WI] (?:tensorflow|external)/|dso_loader|^INFO \(|^ERROR: pip.s dependency resolver'
 warning: '\b(?:[Ww]arning|WARNING|WARN|note|remark)\b(?: ?[:(#\]]| [A-Z]+\d+| [\w.]+:| -| at | *$)|[a-z]Warning: |^W\d{4} |^\[W[\d ]|^DEPRECATION|^DEBUG\b|^hint:'
-# A line whose indented followers belong to it.
+# A warning that continues on the indented lines after it.
 warning_heading: '^CMake (?:Deprecation )?Warning'
 error: >-
   (?x) (?<![\w/.=-])(?:error|ERROR|Error)(?:\ ?:(?!:)|\ [A-Z]+\d+|\ \#\d+|\ at\ |\ in\ |\]) | ^ERROR\b
@@ -62,7 +62,7 @@ forms:
     - 'symbol (\w+),? version \S+ not defined in file'
     - 'Symbol not found: _(\w+)'
 
-# Versions in passing. The groups of a pattern are joined with dots.
+# Versions and other facts that a log mentions anywhere. The groups of a pattern are joined with dots.
 facts:
   pytorch:
     - '(?<![\w-])(?:[Pp]y)?[Tt]orch(?:-upstream|\.__version__| [Vv]ersion)?(?:==?|-|:? +| *= +)v?([12]\.\d\d?(?:\.\d+)?(?:\+(?:cu\d+|cpu))?)(?!\d| or )'

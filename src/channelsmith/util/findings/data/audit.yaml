@@ -1,7 +1,7 @@
 # The findings of `audit`. catalogue.py describes the fields.
 wrong-machine:
-  what: Machine code does not fit the package's platform
-  why: It cannot be loaded or linked there. In a cross-build, a host compiler or library got in.
+  what: Machine code is for another platform than the package
+  why: It cannot be loaded or linked there. In a cross-build, this means that the build machine's compiler or libraries were used.
   cause: &listed "{what}: {places}"
   fix: Rebuild with the target's compiler and sysroot. A package with machine code cannot be noarch.
 wrong-extension-tag:
@@ -11,8 +11,8 @@ wrong-extension-tag:
   fix: Build with the target's Python, and depend on that version.
 other-system-binary:
   severity: warning
-  what: The package holds macOS or Windows libraries
-  why: They are dead weight at best, and at worst the package was built for another system.
+  what: The package contains macOS or Windows libraries
+  why: They only waste space, unless the whole package was built for another system.
   cause: *listed
   fix: Leave them out, or build the package on Linux.
 damaged-binary:
@@ -28,7 +28,7 @@ platform-not-checked:
   fix: Check the binaries with that platform's own tools.
 arch-mismatch:
   severity: warning
-  what: index.json disagrees with itself
+  what: The subdir, platform and arch in index.json disagree
   why: Its subdir was changed alone, so tools disagree on where the package belongs.
   cause: *listed
   fix: Rebuild it, or use `channelsmith convert` on the original.
@@ -44,8 +44,8 @@ glibcxx-too-new:
   fix: Raise the `libstdcxx` dependency to the compiler's version.
 glibcxx-undeclared:
   severity: warning
-  what: A binary needs a recent libstdc++, and the package sets no floor for it
-  why: It works only if the system or another package happens to bring one.
+  what: A binary needs a recent libstdc++, and the package declares no minimum version of it
+  why: It works only if the system or another package happens to provide one.
   cause: *listed
   fix: Depend on `libstdcxx`, from the compiler's version up.
 library-missing:
@@ -56,7 +56,7 @@ library-missing:
 library-unverified:
   severity: warning
   what: A needed library could not be traced
-  why: A dependency whose file was not at hand may provide it, or none may.
+  why: A dependency may provide it, but the audit did not have that dependency's package file to look in.
   cause: *listed
   fix: Pass the dependencies' package files with `--dependency`.
 library-off-path:
@@ -66,13 +66,13 @@ library-off-path:
   cause: *listed
   fix: Add its folder to the RPATH, relative to `$ORIGIN`.
 rpath-build-folder:
-  what: An RPATH leads into a build folder
-  why: It works on the build machine alone, and whoever can make that folder elsewhere picks the code that runs.
+  what: An RPATH points into a build folder
+  why: It works only on the build machine. Anyone who can create that folder on another machine can choose the code that runs.
   cause: *listed
   fix: Link with an RPATH relative to `$ORIGIN`, or remove the entry with patchelf.
 rpath-outside-prefix:
   severity: warning
-  what: An RPATH leads out of the environment
+  what: An RPATH points outside the environment
   why: The libraries that load depend on the machine or on the current folder.
   cause: *listed
   fix: Keep only entries under `$ORIGIN` that stay inside the environment.
@@ -84,22 +84,22 @@ cxx-abi-mismatch:
 cxx-abi-unpinned:
   severity: warning
   what: The old C++ ABI is used, and the dependencies allow a PyTorch with the new one
-  why: The package works with the makers' builds up to 2.5, and fails with conda-forge's.
+  why: The package works with upstream's builds up to 2.5, and fails with conda-forge's.
   cause: *listed
   fix: Depend on an exact build of PyTorch, or pass its package file with `--dependency`.
 gpu-architecture-missing:
-  what: Promised GPU code is not there
+  what: GPU code is missing for an architecture that the package claims
   why: Those GPUs may fail with "no kernel image is available". Without PTX, so do all later ones.
   cause: *listed
   fix: Rebuild, and check that the project's build does not override `TORCH_CUDA_ARCH_LIST`.
 gpu-architecture-extra:
   severity: warning
-  what: There is GPU code beyond what was promised
+  what: There is GPU code for architectures that the package does not claim
   why: The project's build adds architectures of its own, which costs build time and size.
   cause: *listed
   fix: Remove the project's `-gencode` flags, or add these architectures to the stack.
 cuda-without-kernels:
-  what: A CUDA build holds no kernels
+  what: A CUDA build has no kernels
   why: The build fell back to the CPU, as many do when they see no GPU, and its ops fail on CUDA tensors.
   cause: *listed
   fix: Rebuild with `FORCE_CUDA=1` and `CUDA_HOME` set, and check that nvcc runs.
@@ -113,7 +113,7 @@ link-script-downloads:
   what: A link script downloads
   why: The install fails without a network, and what it fetches is covered by no checksum in the channel.
   cause: *listed
-  fix: Put the files in the package, or depend on a package that holds them.
+  fix: Put the files in the package, or depend on a package that contains them.
 paths-mismatch:
   what: Files disagree with paths.json
   why: conda installs and verifies by that list, so files go missing or the install is refused.
@@ -126,13 +126,13 @@ paths-json-absent:
   cause: *listed
   fix: Rebuild with a current conda-build.
 unsafe-member:
-  what: A member would land or lead outside the prefix
+  what: A file or link in the archive points outside the prefix
   why: Unpacking it could overwrite or expose any file that the user can.
   cause: *listed
   fix: Do not install this package. Rebuild it from a source that you trust.
 absolute-symlink:
   severity: warning
   what: A symbolic link has an absolute target
-  why: It leads to the machine's own files, or to nothing.
+  why: It points to the machine's own files, or to nothing.
   cause: *listed
   fix: Make the link relative, or leave it out.

@@ -25,13 +25,13 @@ two-toolkits:
   what: The nvcc on PATH is not the one that PyTorch builds with
   why: '`nvcc --version` then misleads you, and a build that calls nvcc itself mixes two toolkits.'
   cause: PyTorch builds with CUDA {used} from CUDA_HOME ({home}), but the nvcc on PATH, {path}, is CUDA {other}.
-  fix: Make CUDA_HOME and PATH lead to the same toolkit.
+  fix: Point CUDA_HOME and PATH at the same toolkit.
   source: nvcc --version
 nvcc-without-compiler:
   severity: warning
   what: There is an nvcc but no C++ compiler
   why: nvcc hands all host code to a C++ compiler, so nothing can be built.
-  cause: "{path} needs a C++ compiler, and neither CXX nor PATH leads to one."
+  cause: "{path} needs a C++ compiler, and neither CXX nor PATH points to one."
   fix: Install g++, or correct CXX.
   source: PATH and CXX
 toolkit-refuses-gcc:
@@ -70,13 +70,13 @@ gpu-hidden-from-pytorch:
 pytorch-lacks-gpu-code:
   what: PyTorch has no code that this GPU can run
   why: Its kernels fail with "no kernel image is available".
-  cause: "{name} holds GPU code for {held}, none of which runs on the {gpu} (architecture {architecture})."
+  cause: "{name} has GPU code for {available}, none of which runs on the {gpu} (architecture {architecture})."
   fix: Install a PyTorch build that includes {architecture}.
   source: PyTorch's architecture flags
 extension-lacks-gpu-code:
   what: An extension has no code that this GPU can run
   why: Its kernels fail with "no kernel image is available".
-  cause: '{name} holds GPU code for {held}, none of which runs on the {gpu} (architecture {architecture}). It will fail with "no kernel image".'
+  cause: '{name} has GPU code for {available}, none of which runs on the {gpu} (architecture {architecture}). It will fail with "no kernel image".'
   fix: Rebuild it with {architecture} in TORCH_CUDA_ARCH_LIST.
   source: the library's fatbins
 extension-cannot-load:
@@ -94,7 +94,7 @@ extension-for-other-python:
 extension-for-other-machine:
   what: An extension is built for another processor
   why: It cannot be loaded on this machine.
-  cause: "{name} holds machine code for another processor ({machine}): {path}"
+  cause: "{name} has machine code for another processor ({machine}): {path}"
   fix: Install the build for this platform.
   source: the library's ELF header
 extension-for-other-cuda:
@@ -110,14 +110,14 @@ installed-copy-out-of-date:
   why: Python imports the installed copy, so it runs code that is not the code that you edit.
   cause: Python imports {name} from the installed copy in {imported}, which hides the checkout in {checkout} and is
     older than it, or another version. It does not reflect the checkout's {file}.
-  fix: Reinstall it, or link the checkout with `pip install --no-build-isolation -e .`.
+  fix: Reinstall it, or install the checkout as editable with `pip install --no-build-isolation -e .`.
   source: comparing the two folders
 installed-copy-hides-checkout:
   severity: warning
   what: The checkout is installed as editable, but Python imports another copy
   why: Your edits have no effect.
   cause: The installed copy of {name} in {imported} hides the checkout in {checkout}, so your edits have no effect.
-  fix: Uninstall {name} until that copy is gone, then link the checkout again.
+  fix: Uninstall {name} until that copy is gone, then install the checkout as editable again.
   source: the import system
 checkout-hides-installed-copy:
   severity: warning

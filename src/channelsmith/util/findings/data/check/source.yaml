@@ -8,11 +8,11 @@ source-thc-header:
   source: the include/THC folders of PyTorch's wheels
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - {pattern: '#[ \t]*include[ \t]*[<"](?P<name>THC/THC\.h)', from_pytorch: 1.11}
       - pattern: &rest_of_thc '#[ \t]*include[ \t]*[<"](?P<name>THC/(?!THCAtomics\.cuh|THCDeviceUtils\.cuh)\w+\.(?:h|cuh|hpp))'
         from_pytorch: 2.0
-      # The other headers went one by one.
+      # The other headers were removed over several releases.
       - {pattern: *rest_of_thc, from_pytorch: 1.11, certain: false}
 source-th-header:
   what: The source includes a TH header that PyTorch has removed
@@ -21,7 +21,7 @@ source-th-header:
   fix: Port the TH calls to ATen, or use PyTorch 1.10 or older.
   source: the include folders of PyTorch's wheels
   detect:
-    uses:
+    patterns:
       - {pattern: &th '#[ \t]*include[ \t]*[<"](?P<name>TH/TH\w*\.h)', from_pytorch: 2.0}
       - {pattern: *th, from_pytorch: 1.11, certain: false}
 source-at-check:
@@ -32,7 +32,7 @@ source-at-check:
   source: c10/util/Exception.h
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - pattern: '(?P<name>AT_CHECK)(?<!\wAT_CHECK)\s*\('
         from_pytorch: 1.5
         unless: 'define\s+AT_CHECK\b|-DAT_CHECK|["'']AT_CHECK["'']'
@@ -45,7 +45,7 @@ source-dispatch-on-type:
   source: ATen/Dispatch.h
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - pattern: &on_type 'AT_DISPATCH_\w+\s*\(\s*(?:[\w:]+\s*,\s*){0,3}(?P<name>[\w.\[\]]+\.type\(\))\s*,'
         from_pytorch: 2.10
         unless: &has_overload 'scalar_type\s*\(\s*const [\w:]*DeprecatedTypeProperties|define\s+AT_DISPATCH'
@@ -54,7 +54,7 @@ source-old-standard:
   what: The build hard-codes an older C++ standard than PyTorch needs
   why: The flag overrides PyTorch's own, and PyTorch's headers then do not compile.
   cause: "{where} hard-codes {name} with -std or its CMake setting, but the headers of PyTorch {pytorch} need C++{needed}."
-  fix: Remove the flag or change it to -std=c++{needed}. channelsmith's shared build logic raises it by itself.
+  fix: Remove the flag or change it to -std=c++{needed}. channelsmith-build-extension raises it for you.
   source: the PyTorch table
   detect:
     torch_compat: true
@@ -63,7 +63,7 @@ source-old-pybind11:
   why: It uses Python internals that have changed since.
   cause: "{where} is a bundled pybind11 {name}, which is too old for Python {python}."
   fix: Use Python {last_python} or older, or update the bundled copy to pybind11 {needed} or later. Then delete the
-    build folder, which remembers the old Python.
+    build folder, which still refers to the old Python.
   source: the pybind11 table
 source-intrinsic-needs-newer-gpu:
   what: The source calls a CUDA intrinsic that the oldest target GPU lacks
@@ -72,7 +72,7 @@ source-intrinsic-needs-newer-gpu:
   fix: Build only for {needed} and later, or give older GPUs their own path under `#if __CUDA_ARCH__`.
   source: the __CUDA_ARCH__ guards in the toolkit's sm_*_intrinsics.h and crt/sm_*_rt.h
   detect:
-    uses:
+    patterns:
       - pattern: '(?P<name>__(?:match_(?:any|all)_sync|nanosleep))\s*\('
         needs_architecture: 7.0
         unless: &defines_it 'define\s+{name}\b|__device__[^;(){}]*\b{name}\s*\('
@@ -89,7 +89,7 @@ source-texture-reference:
   fix: Port it to texture objects (cudaCreateTextureObject), or use CUDA 11.8.
   source: the toolkit's cuda_runtime.h
   detect:
-    uses:
+    patterns:
       - {pattern: '(?P<name>cuda(?:Bind|Unbind)Texture(?:2D|ToArray)?)\s*\(', from_cuda: 12, unless: *defines_it}
 source-torch-six:
   severity: warning
@@ -100,7 +100,7 @@ source-torch-six:
   source: torch/_six.py in PyTorch's wheels
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - {pattern: '^(?:from |import |[ \t]*if )(?P<name>torch\._six)\b', language: python, from_pytorch: 2.0}
 source-numpy-alias:
   severity: warning
@@ -111,7 +111,7 @@ source-numpy-alias:
   source: NumPy's own error message
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - {pattern: '^[^#\n]{0,200}\b(?P<name>(?:np|numpy)\.(?:float|int|object|str))\b', language: python, from_python: 3.9}
 source-apex-import:
   severity: warning
@@ -122,5 +122,5 @@ source-apex-import:
   source: maskrcnn-benchmark's layers
   detect:
     torch_compat: true
-    uses:
+    patterns:
       - {pattern: '^(?:from|import) (?P<name>apex)\b', language: python}

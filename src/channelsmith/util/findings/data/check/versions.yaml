@@ -3,7 +3,7 @@ gcc-too-new-for-cuda:
   what: GCC is too new for the CUDA toolkit
   why: nvcc checks the version of its host compiler, and refuses one that is newer than it knows.
   cause: GCC {gcc} is too new for CUDA {cuda}, whose nvcc accepts GCC {newest} at most.
-  fix: Use GCC {safe} or older[[, or CUDA {newer_cuda}]].
+  fix: Use GCC {working_gcc} or older[[, or CUDA {newer_cuda}]].
   source: the CUDA table
 gcc-too-old-for-cuda:
   what: GCC is too old for the CUDA toolkit
@@ -17,7 +17,7 @@ gcc-headers-break-nvcc:
     given.
   cause: The nvcc of CUDA {cuda} cannot parse the C++ library of GCC {broken} and later ("parameter packs not
     expanded"), and this is GCC {gcc}.
-  fix: Use GCC {safe}, or CUDA {fixed} or later.
+  fix: Use GCC {working_gcc}, or CUDA {fixed_cuda} or later.
   source: the CUDA table
 gcc-too-old-for-pytorch:
   what: GCC is too old for PyTorch
@@ -29,13 +29,13 @@ cuda-lacks-architecture:
   what: The toolkit cannot compile for a GPU architecture
   why: Each CUDA release supports a fixed range of GPUs, and nvcc refuses the others.
   cause: CUDA {cuda} cannot compile for GPU architecture {architecture}.
-  fix: Use CUDA {able}, or drop {architecture} from the architectures.
+  fix: Use CUDA {cuda_versions}, or drop {architecture} from the architectures.
   source: the CUDA table
 cuda-lacks-platform:
   what: The toolkit was never released for the platform
   why: There is no nvcc or CUDA runtime of that version to build or run with.
-  cause: There is no CUDA {cuda} for {platform}, where CUDA ends at {last}.
-  fix: Use CUDA {last} or older.
+  cause: There is no CUDA {cuda} for {platform}, where CUDA ends at {last_cuda}.
+  fix: Use CUDA {last_cuda} or older.
   source: the CUDA table
 no-cuda-fits:
   what: No toolkit suits the GPU architectures, the platform and PyTorch at once
@@ -74,7 +74,7 @@ pytorch-cuda-minor-mismatch:
   what: The toolkit's minor version differs from PyTorch's
   why: PyTorch warns about this, but the extension usually works.
   cause: PyTorch {pytorch} is built for CUDA {built}, not {cuda}. A different minor version usually works.
-  fix: Prefer the toolkit that torch.version.cuda names. If somebody else built this PyTorch for CUDA {cuda}, all is well.
+  fix: Prefer the toolkit that torch.version.cuda names. If somebody else built this PyTorch for CUDA {cuda}, ignore this.
   source: the PyTorch table; _check_cuda_version in torch/utils/cpp_extension.py
 pytorch-lacks-cuda:
   what: A CUDA extension is built against a CPU-only PyTorch
@@ -97,14 +97,14 @@ python-too-old-for-pytorch:
 python-too-new-for-pytorch:
   what: Python is too new for PyTorch
   why: Upstream did not build this release for it. This is a warning where another builder may offer the pair.
-  cause: Python {python} is too new for PyTorch {pytorch}, which its makers built for Python {oldest} to {newest}.
+  cause: Python {python} is too new for PyTorch {pytorch}, which upstream built for Python {oldest} to {newest}.
   fix: Use Python {newest} or older, or a later PyTorch.
   source: the PyTorch table
 cxx11-abi-mismatch:
   what: The C++ ABI differs from PyTorch's
   why: The extension builds, then fails to load with an undefined symbol. This is a warning when the answer depends on
     who built PyTorch and that is not given.
-  cause: "{whose} PyTorch {pytorch} uses C++11 ABI {expected}, so an extension built with ABI {cxx11_abi} fails to
+  cause: "{builder} PyTorch {pytorch} uses C++11 ABI {expected}, so an extension built with ABI {cxx11_abi} fails to
     load with an undefined symbol."
   fix: Compile with -D_GLIBCXX_USE_CXX11_ABI={expected}, or leave the flag to PyTorch.
   source: the PyTorch table
@@ -112,6 +112,6 @@ version-not-known:
   severity: warning
   what: The compatibility tables do not list a version
   why: Conflicts that involve this version may go unnoticed.
-  cause: "{version} is not known: the tables hold the releases from {known}. Nothing is assumed about it."
-  fix: Check the number, and the release's own notes. A later channelsmith may know it.
+  cause: "{version} is not known: the tables cover the releases from {known}. Nothing is assumed about it."
+  fix: Check the number, and read that release's notes. A later channelsmith may know it.
   source: the tables

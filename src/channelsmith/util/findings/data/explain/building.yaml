@@ -5,7 +5,7 @@ pytorch-missing-at-build:
   fix: Install PyTorch first, then run pip install --no-build-isolation. In a recipe, put PyTorch among the host requirements.
   source: pip; Python
   detect:
-    signs:
+    patterns:
       - {module: torch, near: 'pip-build-env|get_requires_for_build|build wheel|setup\.py|build_meta|egg_info|build isolation|<string>.* in <module>'}
 ninja-missing:
   what: ninja is not installed
@@ -13,7 +13,7 @@ ninja-missing:
   fix: Install ninja in the environment, and activate that environment so that it is on PATH.
   source: torch/utils/cpp_extension.py; CMake
   detect:
-    signs:
+    patterns:
       - line: 'Ninja is required to load C\+\+ extensions|No such file or directory: ninja$|ninja: (?:command )?not found'
       - line: 'unable to find a build program corresponding to Ninja'
 source-file-missing:
@@ -22,7 +22,7 @@ source-file-missing:
   fix: Build from a complete checkout, delete any old build folder, and check the paths in setup.py.
   source: ninja; the compiler
   detect:
-    signs:
+    patterns:
       - line: 'ninja: error: (?P<name>\S+), needed by .* missing and no known rule'
       - header: '\S+\.(?:cpp|cc|cu|c)'
 object-file-missing:
@@ -32,7 +32,7 @@ object-file-missing:
   source: the compiler; the linker
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: '(?:error:|cannot find) (?P<name>\S+\.o): No such file'
 duplicate-object-name:
   what: Two sources compile to the same object file
@@ -40,7 +40,7 @@ duplicate-object-name:
   fix: Rename one of them, or list the source only once.
   source: ninja
   detect:
-    signs:
+    patterns:
       - line: 'multiple rules generate (?P<name>\S+)'
 compile-args-incomplete:
   what: extra_compile_args lacks its cxx or nvcc key
@@ -48,15 +48,15 @@ compile-args-incomplete:
   fix: Add '{name}' with an empty list to extra_compile_args.
   source: torch/utils/cpp_extension.py
   detect:
-    signs:
+    patterns:
       - line: 'KeyError: (?P<name>cxx|nvcc)$'
 build-extension-missing:
-  what: setuptools meets a .cu file without PyTorch's build command
+  what: setuptools gets a .cu file without PyTorch's build command
   why: setuptools does not know .cu files, and PyTorch's BuildExtension is not in use.
   fix: Set the build_ext entry of setup()'s cmdclass to torch.utils.cpp_extension.BuildExtension.
   source: setuptools
   detect:
-    signs:
+    patterns:
       - line: 'unknown file type \.cu\b'
 setuptools-too-new:
   what: The build needs a part of setuptools that has been removed
@@ -64,7 +64,7 @@ setuptools-too-new:
   fix: Install an older setuptools[[ ("setuptools<{bound}")]], or upgrade PyTorch. pkg_resources.packaging needs "setuptools<70", and distutils.version "setuptools<59.6".
   source: Python
   detect:
-    signs:
+    patterns:
       - module: pkg_resources
       - line: 'cannot import name packaging from pkg_resources'
       - line: 'module (?:setuptools\._)?distutils has no attribute version'
@@ -75,7 +75,7 @@ python-module-removed:
   fix: Upgrade setuptools (which supplies distutils) and the package, or use an older Python. Python 3.12 removed distutils and imp; 3.10 left the container types only in collections.abc.
   source: Python
   detect:
-    signs:
+    patterns:
       - module: 'distutils(?:\..*)?|imp'
       - line: 'module (?:pkgutil|collections|configparser|inspect) has no attribute (?P<name>ImpImporter|Mapping|MutableMapping|Iterable|Sequence|Callable|SafeConfigParser|getargspec)'
       - line: 'cannot import name (?P<name>\w+) from collections\b'
@@ -85,7 +85,7 @@ wheel-package-missing:
   fix: Install wheel, or setuptools 70.1 or later.
   source: setuptools
   detect:
-    signs:
+    patterns:
       - line: 'invalid command bdist_wheel'
 absolute-source-path:
   what: setup.py lists a source by its absolute path
@@ -93,7 +93,7 @@ absolute-source-path:
   fix: Make the sources relative to setup.py. Only include_dirs should be absolute.
   source: setuptools
   detect:
-    signs:
+    patterns:
       - line: 'setup script specifies an absolute path'
 cmake-too-old:
   what: The project needs a newer CMake
@@ -101,7 +101,7 @@ cmake-too-old:
   fix: Install a newer cmake from conda-forge or PyPI.
   source: CMake
   detect:
-    signs:
+    patterns:
       - {line: '^CMake Error.*cmake_minimum_required', near: 'or higher is required'}
     details: ['CMake (?P<needed>[\d.]+) or higher is required\. You are running version (?P<found>[\d.]*\d)']
 cmake-too-new:
@@ -110,7 +110,7 @@ cmake-too-new:
   fix: Pass -DCMAKE_POLICY_VERSION_MINIMUM=3.5, or install "cmake<4".
   source: CMake
   detect:
-    signs:
+    patterns:
       - line: 'Compatibility with CMake < 3\.5 has been removed'
 cmake-missing:
   what: CMake is not installed
@@ -118,15 +118,15 @@ cmake-missing:
   fix: Install cmake; in a recipe, add it to the build requirements.
   source: the shell; Python
   detect:
-    signs:
+    patterns:
       - line: 'cmake: (?:command )?not found|No such file or directory: cmake$|Error: CMake must be installed'
 cmake-cannot-find-pytorch:
   what: CMake cannot find PyTorch
-  why: CMake does not know where PyTorch's TorchConfig.cmake lies.
+  why: CMake does not know where PyTorch's TorchConfig.cmake is.
   fix: Set CMAKE_PREFIX_PATH to the value of torch.utils.cmake_prefix_path.
   source: CMake
   detect:
-    signs:
+    patterns:
       - line: 'Could not find a package configuration file provided by (?:Torch|Caffe2)\b'
 cmake-architectures-not-set:
   what: CMake cannot choose GPU architectures
@@ -134,7 +134,7 @@ cmake-architectures-not-set:
   fix: Pass -DCMAKE_CUDA_ARCHITECTURES=80 (or yours), and -DCMAKE_CUDA_COMPILER with the path of nvcc.
   source: CMake
   detect:
-    signs:
+    patterns:
       - {line: '^CMake Error', near: 'CUDA_ARCHITECTURES (?:is empty for target|must be non-empty|is set to native, but no)|Failed to detect a default CUDA architecture'}
 cmake-stale-cache:
   what: The build folder belongs to another source folder or generator
@@ -142,7 +142,7 @@ cmake-stale-cache:
   fix: Delete the build folder and configure again.
   source: CMake
   detect:
-    signs:
+    patterns:
       - line: 'CMake Error: .*(?:CMakeCache\.txt directory .* is different|does not match the source|generator ?: )'
 cmake-package-missing:
   what: CMake cannot find a required package
@@ -150,17 +150,17 @@ cmake-package-missing:
   fix: Install its development files, and add their prefix to CMAKE_PREFIX_PATH.
   source: CMake
   detect:
-    signs:
+    patterns:
       - line: '^Could not find a package configuration file provided by (?P<name>[\w-]+)'
       - {line: '^Could NOT find (?P<name>[\w-]+)', near: 'CMake Error at \S+ \(message\): Could NOT find'}
 patch-does-not-apply:
-  what: A recipe's patch does not fit the source
+  what: A recipe's patch does not apply to the source
   why: A patch was written for another version of the source.
   fix: Refresh the patch against this version, or drop it if the change is already there.
   source: patch; git
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: 'Hunk #\d+ FAILED|patch does not apply'
 overlinking:
   what: A binary links against a library that the recipe does not depend on
@@ -168,5 +168,5 @@ overlinking:
   fix: Add the library's package to the host and run requirements, or list the library under build/missing_dso_whitelist.
   source: conda-build
   detect:
-    signs:
+    patterns:
       - line: '^ERROR \(.*\): .*(?:Needed DSO (?P<name>\S+)|not found in (?:any )?packages)|OverLinkingError'

@@ -5,7 +5,7 @@ disk-full:
   fix: Free some space, or point TMPDIR and the caches at a larger disk.
   source: the operating system
   detect:
-    signs:
+    patterns:
       - line: 'No space left on device|Disk quota exceeded'
 permission-denied:
   what: A folder cannot be written, or a program cannot be run
@@ -13,7 +13,7 @@ permission-denied:
   fix: Use an environment that you own, and point TORCH_EXTENSIONS_DIR and TMPDIR at writable folders.
   source: the operating system
   detect:
-    signs:
+    patterns:
       - line: '\[Errno (?:13|30)\] (?:Permission denied|Read-only file system)|NotWritableError|error.*: Permission denied'
 windows-line-ends:
   what: A shell script has Windows line ends
@@ -21,16 +21,16 @@ windows-line-ends:
   fix: Convert it with dos2unix, and set git's core.autocrlf to input.
   source: the shell
   detect:
-    signs:
+    patterns:
       - line: '\$\\r: command not found|\^M: bad interpreter|\\r: No such file or directory'
 header-missing:
-  what: Any other header is missing
+  what: A header is missing, and no other rule knows it
   why: The compiler cannot find the header {name}.
-  fix: Install the development package that holds it[[ (on conda-forge, {package})]] and add its folder to the include path. If it is the
-    project's own, make include_dirs absolute, since ninja compiles from another folder, and see that the sdist holds it.
+  fix: Install the development package that provides it[[ (on conda-forge, {package})]] and add its folder to the include path. If it is the
+    project's own, make include_dirs absolute, since ninja compiles from another folder, and make sure that the sdist includes it.
   source: the compiler
   detect:
-    signs:
+    patterns:
       - header: '(?!.*\.o$).+'
     lookup:
       package:
@@ -46,48 +46,48 @@ header-missing:
         'opencv2/.*': libopencv
         'omp\.h': llvm-openmp
 library-not-linked:
-  what: The linker cannot find any other library
+  what: The linker cannot find a library that no other rule knows
   why: The linker cannot find the library for -l{name}.
   fix: Install its development package, and add its folder to library_dirs or LIBRARY_PATH.
   source: the linker
   detect:
-    signs:
+    patterns:
       - linked: '.+'
 library-missing:
-  what: The loader cannot find any other library
+  what: The loader cannot find a library that no other rule knows
   why: The loader cannot find the shared library {name}.
-  fix: Install the package that holds that version of it, or add its folder to LD_LIBRARY_PATH. In a recipe, add it to the run requirements.
+  fix: Install the package that provides that version of it, or add its folder to LD_LIBRARY_PATH. In a recipe, add it to the run requirements.
   source: the loader
   detect:
-    signs:
+    patterns:
       - library: 'lib.+'
 library-not-loadable:
   what: The loader cannot open an extension's own file
   why: The library[[ {name}]] or one that it needs is missing, or was built for another PyTorch or processor.
-  fix: Import torch first, and rebuild the extension on this platform. `channelsmith audit` shows what a package really holds.
+  fix: Import torch first, and rebuild the extension on this platform. `channelsmith audit` shows what a package really contains.
   source: the loader; Python
   detect:
     fallback: true
-    signs:
+    patterns:
       - library: '.+'
       - line: 'DLL load failed|Error: Could not load this library: (?P<name>\S+)'
 symbol-undefined:
-  what: Any other symbol is undefined
+  what: A symbol is undefined, and no other rule knows it
   why: Nothing defines {name}. A source file or library was left out of the link, or a declaration differs from its definition.
   fix: Add the file or library that defines it, then rebuild from clean. If it is a CUDA function of the extension, its .cu files were skipped; set FORCE_CUDA=1 and CUDA_HOME.
   source: the loader; the linker
   detect:
     fallback: true
-    signs:
+    patterns:
       - symbol: '.+'
 module-missing:
-  what: Any other Python module is missing
+  what: A Python module is missing, and no other rule knows it
   why: The Python module {name} is not installed in the environment that ran this.
-  fix: Install the package that holds it; in a recipe, add it to the host or run requirements. If setup.py imports it, build with --no-build-isolation.
+  fix: Install the package that provides it; in a recipe, add it to the host or run requirements. If setup.py imports it, build with --no-build-isolation.
   source: Python
   detect:
     fallback: true
-    signs:
+    patterns:
       - {module: '.+', near: 'Error: No module named|python[\d.]*: No module named'}
 process-killed:
   what: The system kills the process for lack of memory
@@ -96,7 +96,7 @@ process-killed:
   source: the shell; Slurm
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: '^Killed$|: line \d+: \d+ Killed|oom[-_]kill event'
 process-crashed:
   what: The process ends in a segmentation fault
@@ -105,5 +105,5 @@ process-crashed:
   source: the shell; Python
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: 'Segmentation fault(?:$| ?\(core dumped\)| python)'

@@ -5,7 +5,7 @@ virtual-package-missing:
   fix: On a login node, set CONDA_OVERRIDE_CUDA to the CUDA version of the GPU nodes' driver. For __glibc, choose a build for an older system.
   source: conda; mamba; rattler
   detect:
-    signs:
+    patterns:
       - line: 'nothing provides (?P<name>__(?:cuda|glibc))'
       - line: '(?P<name>__(?:cuda|glibc))\b.*(?:cannot be installed|not found|no candidates)'
       - {line: &unsolved 'Could not solve for environment specs|UnsatisfiableError|Cannot solve the request', near: '__(?:cuda|glibc)\b[^─]{0,80}(?:missing on the system|no candidates)'}
@@ -16,7 +16,7 @@ package-not-in-channels:
   fix: Check its name and version, and add the channel that has it. On a platform such as ppc64le it may have to be built first.
   source: conda; mamba; rattler
   detect:
-    signs:
+    patterns:
       - line: 'nothing provides (?:requested )?(?P<name>[\w.-]+(?: ?[=<>\d]\S*)?)'
       - line: 'PackagesNotFound\w*Error|ResolvePackageNotFound|No candidates were found for (?P<name>\S+)'
       - {line: *unsolved, near: 'does not exist \(perhaps a typo'}
@@ -30,7 +30,7 @@ solver-conflict:
   source: conda; mamba; rattler; conda-build
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: *unsolved
       - line: 'Encountered problems while solving|DependencyNeedsBuildingError|Unsatisfiable dependencies for platform'
     details: ['package (?P<name>\S+) requires (?P<needed>[^,]+(?:,\S+)?), but none of the providers']
@@ -40,7 +40,7 @@ channel-unavailable:
   fix: Check the address and custom_channels. `channelsmith verify CHANNEL` examines a channel folder.
   source: conda; mamba
   detect:
-    signs:
+    patterns:
       - line: 'UnavailableInvalidChannel|(?:HTTP )?404.*noarch/repodata\.json|noarch/repodata\.json.*(?:404|[Nn]ot [Ff]ound)'
 channel-refuses-access:
   what: The server refuses the credentials
@@ -48,7 +48,7 @@ channel-refuses-access:
   fix: Put a valid token in the channel's address or in .netrc; `channelsmith token add` makes one.
   source: conda; pip
   detect:
-    signs:
+    patterns:
       - line: '(?:Error|error|ERROR).*(?:HTTP(?: error)? 40[13]\b|40[13] Client Error|40[13] (?:Unauthorized|Forbidden))'
 certificate-not-trusted:
   what: A TLS certificate is not trusted
@@ -56,7 +56,7 @@ certificate-not-trusted:
   fix: Point conda's ssl_verify, PIP_CERT and SSL_CERT_FILE at the site's CA bundle.
   source: conda; pip; git
   detect:
-    signs:
+    patterns:
       - line: 'CERTIFICATE_VERIFY_FAILED|CondaSSLError|SSL certificate problem'
 network-unreachable:
   what: A download fails for lack of a network
@@ -64,7 +64,7 @@ network-unreachable:
   fix: Set the proxy or a local mirror, or fetch the files elsewhere and build offline.
   source: conda; pip; git; curl
   detect:
-    signs:
+    patterns:
       - line: 'HTTP 000 CONNECTION FAILED|Could not resolve host|Temporary failure in name resolution|Network is unreachable|Name or service not known'
       - {line: 'Could not find a version that satisfies', near: 'Retrying .*(?:NewConnectionError|ConnectTimeout|ProxyError)'}
 checksum-mismatch:
@@ -73,7 +73,7 @@ checksum-mismatch:
   fix: Clear the cached file and download it again. Change the checksum only after you have seen why the file changed.
   source: conda; conda-build; pip
   detect:
-    signs:
+    patterns:
       - line: '(?i:sha256|md5) mismatch|ChecksumMismatchError|DO NOT MATCH THE HASHES'
 prefix-too-long:
   what: The installation path is longer than a package's placeholder
@@ -81,7 +81,7 @@ prefix-too-long:
   fix: Install into a shorter path.
   source: conda
   detect:
-    signs:
+    patterns:
       - line: 'PaddingError|Placeholder of length \d+ too short'
 python-not-supported:
   what: A package does not support this Python
@@ -89,16 +89,16 @@ python-not-supported:
   fix: Use a Python in the range that the line names, or another release of the package.
   source: pip
   detect:
-    signs:
+    patterns:
       - line: 'ERROR: Package (?P<name>\S+) requires a different Python'
 no-distribution:
   what: pip finds no file for this Python and platform
   why: The index has no release of {name} for this Python and platform.
   fix: Use a Python that it was built for[[ (PyTorch {pytorch} has {pytorch_pythons})]], or another version. Builds tagged +cuNNN are
-    only on PyTorch's own index, and its makers have none for ppc64le.
+    only on PyTorch's own index, and upstream has none for ppc64le.
   source: pip
   detect:
-    signs:
+    patterns:
       - line: '(?:Could not find a version that satisfies the requirement|No matching distribution found for) (?P<name>\S+)'
     fallback: true
     details: ['requirement torch==(?P<pytorch>\d+\.\d+\.\d+)']
@@ -108,7 +108,7 @@ wheel-for-other-platform:
   fix: Choose the wheel whose tags `pip debug --verbose` lists, or build from source.
   source: pip
   detect:
-    signs:
+    patterns:
       - line: '(?<!\S)(?P<name>\S+\.whl) is not a supported wheel on this platform'
 pip-conflict:
   what: pip's requirements contradict one another
@@ -116,5 +116,5 @@ pip-conflict:
   fix: Loosen one of the pins that pip lists, or choose releases that were made for the same PyTorch.
   source: pip
   detect:
-    signs:
+    patterns:
       - line: 'ResolutionImpossible|package versions have conflicting dependencies'

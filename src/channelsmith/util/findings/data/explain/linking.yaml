@@ -6,7 +6,7 @@ cuda13-template-stub:
   fix: Pass -static-global-template-stub=false to nvcc, or build with CUDA 12.
   source: the linker; nvcc
   detect:
-    signs:
+    patterns:
       - {symbol: 'void [\w:]+<.*', near: 'hidden symbol|cudafe1|tmpxft_', from_cuda: 13}
       - {symbol: 'void (?!at::|c10::|torch::)[\w:]+<.*', near: 'undefined reference', needs: cuda, from_cuda: 13}
       - {line: 'hidden symbol _Z\w+I\w+ isnt defined|against undefined hidden symbol _Z\w+I', from_cuda: 13}
@@ -16,10 +16,10 @@ symbol-abi-mismatch:
   why: The extension needs {name}, whose std::string is that of _GLIBCXX_USE_CXX11_ABI={symbol_abi}. This points to a
     C++11 ABI mismatch, with a PyTorch[[ {pytorch}]] built with {other_abi}.
   fix: Rebuild the extension against the installed PyTorch with -D_GLIBCXX_USE_CXX11_ABI={other_abi}, or install its build for
-    that ABI. torch.compiled_with_cxx11_abi() gives PyTorch's value; if that is {symbol_abi} too, the versions differ, and a rebuild cures that as well.
+    that ABI. torch.compiled_with_cxx11_abi() gives PyTorch's value; if that is {symbol_abi} too, the versions differ, and a rebuild fixes that as well.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - {symbol: &pytorch_symbol '(?!(?:at|c10|torch)::\w+ (?!at::|c10::|torch::))(?:[\w ]+ for |[\w:<>*& ]+ )?(?:c10d?|at|torch|caffe2)::.*', needs: symbol_abi}
 symbol-pytorch-mismatch:
   what: The extension was built against another PyTorch version
@@ -28,16 +28,16 @@ symbol-pytorch-mismatch:
     --force-reinstall --no-deps), or install the PyTorch version that it was built for. Import torch before it.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - symbol: *pytorch_symbol
       - symbol: 'THP?[A-Z]\w+|aoti_torch_\w+|pybind11::detail::type_caster<at::.*'
 symbol-mkl-mismatch:
   what: MKL 2024.1 dropped a symbol that older PyTorch needs
-  why: PyTorch needs {name}, which MKL 2024.1 and later no longer bring.
+  why: PyTorch needs {name}, which MKL 2024.1 and later no longer provide.
   fix: Install "mkl<2024.1", or a later PyTorch.
   source: the loader
   detect:
-    signs:
+    patterns:
       - symbol: 'iJIT_\w+'
 symbol-cuda-library-mismatch:
   what: CUDA libraries of different releases are loaded together
@@ -46,7 +46,7 @@ symbol-cuda-library-mismatch:
     match. If the extension itself makes the call, link it against that library.
   source: the loader
   detect:
-    signs:
+    patterns:
       - {symbol: '_*(?:nvJitLink|nccl|cublas|cudnn|cusparse|cusolver|curand|cufft|cupti|nvrtc|cuda[A-Z]|cu[A-Z])\w*(?:::.*)?', near: 'undefined symbol|not defined in file'}
       - {symbol: '.*', near: 'version lib(?:cu|nv)\w+\.so'}
       - line: 'version (?P<name>lib(?:cu|nv)\w+\.so[.\d]*) not found'
@@ -56,17 +56,17 @@ symbol-python-mismatch:
   fix: Rebuild it with this environment's Python, or run it with the Python that it was built for.
   source: the loader; pybind11
   detect:
-    signs:
+    patterns:
       - {symbol: '_?Py[A-Z_]\w+', near: 'undefined symbol'}
       - line: 'Python version mismatch: module was compiled for Python (?P<built>[\d.]*\d)'
       - library: 'libpython(?P<built>\d\.\d+).*'
 libstdcxx-too-old:
   what: The C++ runtime is older than the compiler that built the extension
   why: The binary needs {name}, and the libstdc++ or other GCC runtime that was loaded is older than the compiler that built it.
-  fix: Install a newer one in the environment (libstdcxx-ng from conda-forge) and see that it is found first, or rebuild with an older GCC.
+  fix: Install a newer one in the environment (libstdcxx-ng from conda-forge) and make sure that it is found first, or rebuild with an older GCC.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - line: 'version (?P<name>(?:GLIBCXX|CXXABI|GCC|GOMP)_[\d.]+) not found'
       - symbol: '(?:std::__throw_\w+|std::__exception_ptr::|__cxa_call_terminate|std::ios_base_library_init).*|.*@+(?:GLIBCXX|CXXABI)_.*'
 glibc-too-old:
@@ -76,7 +76,7 @@ glibc-too-old:
     run it on a newer system. `channelsmith audit` shows what a package needs.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - line: 'version GLIBC_(?P<needed>[\d.]+) not found'
       - symbol: '.*@+GLIBC_(?P<needed>[\d.]+)'
 cuda-runtime-missing:
@@ -84,10 +84,10 @@ cuda-runtime-missing:
   why: The binary needs {name}[[, from CUDA {wanted},]] and the loader cannot find it. It was built for a different CUDA version
     than the environment has[[ (PyTorch is {pytorch})]], or that library is not installed.
   fix: Install or rebuild the extension for the CUDA version in torch.version.cuda. If that is the version it needs, install the
-    library (cuda-cudart, cudnn and their kin; cudatoolkit before CUDA 12) or add its folder to LD_LIBRARY_PATH.
+    library (cuda-cudart, cudnn and so on; cudatoolkit before CUDA 12) or add its folder to LD_LIBRARY_PATH.
   source: the loader
   detect:
-    signs:
+    patterns:
       - library: 'lib(?:cudart|cublas|cublasLt|cusparse|cusparseLt|cusolver|curand|cufft|cufile|cupti|cudnn\w*|nccl|nvrtc[\w-]*|nvJitLink|nvToolsExt|nvshmem\w*)\.so.*'
     lookup: {wanted: {'libcudart\.so\.11\.0': '11', 'lib(?:cudart|cublas|nvrtc)\.so\.([\d.]+)': '\1'}}
 driver-library-missing:
@@ -97,17 +97,17 @@ driver-library-missing:
     (cuda-driver-dev on conda-forge) to LIBRARY_PATH.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - library: 'lib(?:cuda|nvidia-ml)\.so.*'
       - linked: 'cuda|nvidia-ml'
       - line: 'libcuda\.so cannot found'
 pytorch-library-split:
   what: The extension needs a CUDA library of PyTorch that this build lacks
-  why: The extension needs {name}, which the installed PyTorch[[ {pytorch}]] lacks. That is a CPU-only build, or another version than the extension was built for.
+  why: The extension needs {name}, which the installed PyTorch[[ {pytorch}]] lacks. That PyTorch is a CPU-only build, or another version than the extension was built for.
   fix: Install a CUDA build of PyTorch, rebuild the extension against it, and import torch before the extension.
   source: the loader; the linker
   detect:
-    signs:
+    patterns:
       - library: 'lib(?:torch_cuda\w*|c10_cuda)\.so'
       - linked: 'torch_cuda\w*|c10_cuda'
 pytorch-not-imported:
@@ -116,7 +116,7 @@ pytorch-not-imported:
   fix: Put `import torch` before the extension's import. If it is there, rebuild the extension against the installed PyTorch.
   source: the loader
   detect:
-    signs:
+    patterns:
       - library: 'lib(?:c10|torch\w*|shm|caffe2\w*)\.so.*'
 opengl-library-missing:
   what: An OpenGL or desktop library is missing on a headless machine
@@ -124,15 +124,15 @@ opengl-library-missing:
   fix: Install it (libgl, libegl or glib on conda-forge; libgl1, libegl1 or libglib2.0-0 on Debian). If OpenCV needs it, use opencv-python-headless.
   source: the loader
   detect:
-    signs:
+    patterns:
       - library: 'lib(?:E?GL|OpenGL|GLU|glib-2\.0|gthread-2\.0|SM|Xext|Xrender)\.so.*'
 wrong-machine-code:
   what: A binary is for another processor
   why: A program or library was built for another processor architecture, such as x86 on POWER.
-  fix: Install or build it for this platform; `channelsmith audit` shows what a package really holds. Delete objects left from another machine.
+  fix: Install or build it for this platform; `channelsmith audit` shows what a package really contains. Delete objects left from another machine.
   source: the loader; the linker; the shell
   detect:
-    signs:
+    patterns:
       - line: 'Exec format error|wrong ELF class|file in wrong format|Relocations in generic ELF|cannot execute binary file'
       - line: 'incompatible architecture \(have|ELF file data encoding not'
 library-damaged:
@@ -141,15 +141,15 @@ library-damaged:
   fix: Reinstall or rebuild the package that owns it.
   source: the loader
   detect:
-    signs:
+    patterns:
       - line: '\.so[\w.]*: (?:invalid ELF header|file too short)'
 library-cannot-be-mapped:
-  what: A library lies on a noexec file system
+  what: A library is on a noexec file system
   why: The loader may not map this library. Its folder is mounted noexec, or a limit on virtual memory was reached.
   fix: Point TMPDIR and TORCH_EXTENSIONS_DIR at a folder that allows execution, and check `ulimit -v`.
   source: the loader
   detect:
-    signs:
+    patterns:
       - line: 'failed to map segment from shared object'
 executable-stack-refused:
   what: glibc 2.41 refuses a library that asks for an executable stack
@@ -157,7 +157,7 @@ executable-stack-refused:
   fix: Upgrade the package, or run `patchelf --clear-execstack` on the library.
   source: the loader
   detect:
-    signs:
+    patterns:
       - line: 'cannot enable executable stack'
 static-tls-exhausted:
   what: A library is loaded too late for its thread-local storage
@@ -165,7 +165,7 @@ static-tls-exhausted:
   fix: Import torch first, or name that library in LD_PRELOAD.
   source: the loader
   detect:
-    signs:
+    patterns:
       - line: 'cannot allocate memory in static TLS block|cannot load any more object with static TLS'
 module-name-mismatch:
   what: The module's name in C++ is not its file's name
@@ -173,7 +173,7 @@ module-name-mismatch:
   fix: Write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m), and list that file among the sources. Load a library without Python bindings through torch.ops.load_library.
   source: Python
   detect:
-    signs:
+    patterns:
       - line: 'dynamic module does not define (?:module export|init) function(?: \((?P<name>\w+)\))?'
 not-position-independent:
   what: An object without -fPIC goes into a shared library
@@ -181,15 +181,15 @@ not-position-independent:
   fix: Recompile it with -fPIC (nvcc takes -Xcompiler -fPIC; CMake, CMAKE_POSITION_INDEPENDENT_CODE=ON).
   source: the linker
   detect:
-    signs:
+    patterns:
       - line: 'relocation .*recompile with -fPIC'
 binary-too-large:
-  what: The library passes 2 GB
+  what: The library is larger than 2 GB
   why: The library has grown past what its relocations can reach, usually through code for many GPU architectures.
   fix: Name fewer architectures in TORCH_CUDA_ARCH_LIST, or pass -Xfatbin -compress-all to nvcc.
   source: the linker
   detect:
-    signs:
+    patterns:
       - line: 'relocation truncated to fit|relocation overflow|failed to convert GOTPCREL relocation'
 defined-twice:
   what: A symbol is defined in several objects
@@ -197,7 +197,7 @@ defined-twice:
   fix: Make it inline or extern, list each source once, and give .cpp and .cu files different base names. For old C code, pass -fcommon.
   source: the linker
   detect:
-    signs:
+    patterns:
       - line: 'multiple definition of (?P<name>[^;]+)'
 device-link-missing:
   what: Device code in one file calls into another without a device link
@@ -205,7 +205,7 @@ device-link-missing:
   fix: Pass -rdc=true to nvcc and dlink=True to CUDAExtension, or move the function into a header.
   source: ptxas; the loader
   detect:
-    signs:
+    patterns:
       - line: 'ptxas fatal ?: Unresolved extern function'
       - symbol: '__cudaRegisterLinkedBinary\w*'
 conda-linker-clash:
@@ -214,13 +214,13 @@ conda-linker-clash:
   fix: Build with conda-forge's compilers, or move compiler_compat/ld aside so that the system's linker is used.
   source: the linker
   detect:
-    signs:
+    patterns:
       - line: 'compiler_compat/ld: (?:cannot find /\S*lib|.*file (?:format )?not recognized|.*@GLIBC_PRIVATE)'
 cuda-library-not-linked:
   what: The linker cannot find a CUDA library
-  why: The linker cannot find lib{name}. The development package is missing, or it lies in lib while the build looks in lib64.
-  fix: Install the CUDA development packages (cuda-cudart-dev, cuda-libraries-dev), and add the folder that holds lib{name}.so to LIBRARY_PATH.
+  why: The linker cannot find lib{name}. The development package is missing, or the library is in lib while the build looks in lib64.
+  fix: Install the CUDA development packages (cuda-cudart-dev, cuda-libraries-dev), and add the folder that contains lib{name}.so to LIBRARY_PATH.
   source: the linker
   detect:
-    signs:
+    patterns:
       - linked: 'cu(?:da\w+|blas\w*|sparse|solver|rand|fft|dnn)|nv\w+|nccl'

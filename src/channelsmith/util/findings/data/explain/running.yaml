@@ -1,21 +1,21 @@
 # catalogue.py describes the fields, and diagnose/explain/rules.py those under `detect`.
 gpu-not-in-pytorch:
-  what: PyTorch itself holds no code for this GPU
+  what: PyTorch itself has no code for this GPU
   why: The installed PyTorch[[ {pytorch}]] was not built for this GPU's architecture, compute capability {architecture}.
   fix: Install a PyTorch build that includes it[[ (one for CUDA {cuda_for_architecture})]], and rebuild the extensions with {architecture} in TORCH_CUDA_ARCH_LIST.
   source: torch/cuda/__init__.py
   detect:
     in_warnings: true
-    signs:
+    patterns:
       - line: 'CUDA capability sm_(?P<sm>\d+) is not compatible with the current PyTorch'
 no-kernel-image:
-  what: The extension holds no code for this GPU
+  what: The extension has no code for this GPU
   why: The kernel was compiled for GPU architectures that do not include this GPU's compute capability[[, {gpu}]].
   fix: Delete the build folder and rebuild with this GPU's compute capability[[ ({gpu})]] in TORCH_CUDA_ARCH_LIST, adding +PTX to
     the newest. `channelsmith doctor` compares each extension with the GPU.
   source: the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'no kernel image is available|cudaErrorNoKernelImageForDevice|CUDA_ERROR_NO_BINARY_FOR_GPU|invalid device function'
 ptx-too-new:
   what: The driver is too old to compile the extension's PTX
@@ -23,7 +23,7 @@ ptx-too-new:
   fix: Update the driver, or rebuild with an older toolkit or with this GPU's own architecture in TORCH_CUDA_ARCH_LIST.
   source: the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'PTX was compiled with an unsupported toolchain|(?:cudaError|CUDA_ERROR_)(?:UnsupportedPtxVersion|UNSUPPORTED_PTX_VERSION)|device kernel image is invalid'
 driver-too-old:
   what: The NVIDIA driver is older than the CUDA runtime
@@ -32,7 +32,7 @@ driver-too-old:
   source: the CUDA runtime; PyTorch
   detect:
     in_warnings: true
-    signs:
+    patterns:
       - line: 'driver on your system is too old(?: \(found version (?P<major>\d\d?)0(?P<minor>\d)0\))?'
       - line: 'driver version is insufficient for CUDA runtime|cudaErrorInsufficientDriver'
 driver-mismatch:
@@ -41,7 +41,7 @@ driver-mismatch:
   fix: Reboot the machine, and keep any cuda-compat or stubs folder off LD_LIBRARY_PATH.
   source: NVML; the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'Driver/library version mismatch|unsupported display driver / cuda driver combination|forward compatibility was attempted on non supported HW'
 gpu-not-visible:
   what: No GPU or driver is visible
@@ -49,7 +49,7 @@ gpu-not-visible:
   fix: Run on a GPU node, start a container with --gpus all or --nv, and check CUDA_VISIBLE_DEVICES. To build without a GPU, set TORCH_CUDA_ARCH_LIST and FORCE_CUDA=1.
   source: PyTorch; the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'Found no NVIDIA driver|No CUDA GPUs are available|no CUDA-capable device is detected|CUDA driver is a stub library'
       - line: 'Error: Attempting to deserialize object on a CUDA device'
 pytorch-cpu-only:
@@ -58,7 +58,7 @@ pytorch-cpu-only:
   fix: Install a CUDA build of PyTorch. With conda on a machine without a GPU, set CONDA_OVERRIDE_CUDA first.
   source: PyTorch
   detect:
-    signs:
+    patterns:
       - line: '(?:Error: |^)(?:Torch not compiled with CUDA enabled|PyTorch is not linked with support for cuda|Cannot initialize CUDA without ATen_cuda)'
       - header: '.*cuda_cmake_macros\.h'
 extension-cpu-only:
@@ -67,7 +67,7 @@ extension-cpu-only:
   fix: Delete the build folder and rebuild with FORCE_CUDA=1, TORCH_CUDA_ARCH_LIST and a toolkit under CUDA_HOME; or install its CUDA build.
   source: the extension; PyTorch's dispatcher
   detect:
-    signs:
+    patterns:
       - line: '(?i)(?:error:|what\(\):|^)[^()"]{0,80}?not compiled with (?:GPU|CUDA)'
       - line: 'Could not run (?!aten::|quantized::)\w+::\S+ with arguments from the CUDA backend'
       - line: 'Error: .*(?:implementation for device cuda:\d+ not found|Cuda is not availabel)'
@@ -75,9 +75,9 @@ companion-mismatch:
   what: torchvision or a similar package was built for another PyTorch
   why: A compiled package[[, {name},]] was built for another PyTorch or CUDA version than the installed PyTorch[[ {pytorch}]].
   fix: Reinstall it together with PyTorch, from the same source and for the same CUDA version, so that the two match.
-  source: torchvision; torchaudio; torch-scatter and its kin
+  source: torchvision; torchaudio; torch-scatter and similar packages
   detect:
-    signs:
+    patterns:
       - line: 'operator (?P<name>torchvision)::\w+ does not exist|Couldnt load custom C\+\+ ops'
       - line: 'Detected that PyTorch and (?P<name>\w+) were compiled with different CUDA'
       - line: 'partially initialized module (?P<name>torchvision)\b.* has no attribute extension'
@@ -88,7 +88,7 @@ operator-not-registered:
   source: PyTorch
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: '_OpNamespace \S* ?object has no attribute (?P<name>\w+)|No such operator (?P<operator>\S+)'
 registered-twice:
   what: Two copies of an extension are loaded
@@ -96,7 +96,7 @@ registered-twice:
   fix: Uninstall the package until no copy is left, delete stale .so files, and install it once. `channelsmith doctor` finds copies.
   source: pybind11; PyTorch
   detect:
-    signs:
+    patterns:
       - line: 'generic_type: type \S+ is already registered|Only a single TORCH_LIBRARY can be used|Tried to register an operator .* multiple times'
 extension-not-built:
   what: A package's compiled module is missing, often because a checkout hides the installed copy
@@ -105,7 +105,7 @@ extension-not-built:
   fix: Run from another folder, or build in place with `pip install --no-build-isolation -e .`. `channelsmith doctor` shows which copy is imported.
   source: Python
   detect:
-    signs:
+    patterns:
       - line: 'cannot import name (?P<name>_C|_ext|_backend|\w+_cuda)\b'
       - module: '[\w.]+\.(?:_C|_ext|_backend|\w+_cuda)'
       - line: 'NameError: name (?P<name>_C) is not defined|Failed to load PyTorch C extensions'
@@ -115,7 +115,7 @@ torch-six-removed:
   fix: Remove the use; take str, collections.abc, math.inf or sys.version_info instead. Or add torch-compat to the recipe's host requirements.
   source: Python
   detect:
-    signs:
+    patterns:
       - module: 'torch\._six'
       - line: 'module torch\._six has no attribute|cannot import name \w+ from torch\._six|module torch has no attribute _six|cannot import name _six from torch'
 torch-ffi-removed:
@@ -124,7 +124,7 @@ torch-ffi-removed:
   fix: Port it to torch.utils.cpp_extension, take a newer fork, or use PyTorch 0.4.
   source: PyTorch
   detect:
-    signs:
+    patterns:
       - line: 'torch\.utils\.ffi is deprecated'
       - module: 'torch\.utils\.ffi'
 pytorch-python-api-changed:
@@ -133,7 +133,7 @@ pytorch-python-api-changed:
   fix: Install the PyTorch version that the package names, or a release of the package for your PyTorch.
   source: Python
   detect:
-    signs:
+    patterns:
       - line: 'AttributeError: module (?P<owner>torch(?:vision)?(?:\.[\w.]+)?) has no attribute (?P<name>\w+)'
       - line: 'cannot import name (?P<name>\w+) from (?P<owner>torch(?:vision)?(?:\.[\w.]+)?)(?: |$)'
       - module: '(?P<owner>torch(?:vision)?)\.[\w.]+'
@@ -144,7 +144,7 @@ apex-missing:
   fix: Use torch.amp instead, add torch-compat to the recipe's host requirements, or build apex from source with its CUDA extensions.
   source: Python
   detect:
-    signs:
+    patterns:
       - module: 'apex|amp_C|fused_layer_norm_cuda'
       - line: 'cannot import name (?P<name>amp) from apex'
 numpy-alias-removed:
@@ -153,7 +153,7 @@ numpy-alias-removed:
   fix: Use the built-in type or a sized one such as np.float64, add torch-compat to the recipe's host requirements, or install an older NumPy.
   source: NumPy
   detect:
-    signs:
+    patterns:
       - line: 'module numpy has no attribute (?P<name>float|int|bool|object|str|complex|long)\b'
       - line: 'np\.(?P<name>\w+) was removed in the NumPy 2'
 numpy-abi-mismatch:
@@ -163,17 +163,17 @@ numpy-abi-mismatch:
   source: NumPy; PyTorch
   detect:
     in_warnings: true
-    signs:
+    patterns:
       - line: 'compiled using NumPy 1\.x cannot be run in|numpy\.\w+ size changed, may indicate binary incompatibility'
       - line: 'numpy\._?core\.multiarray failed to import|Error: _ARRAY_API not found|Error: module compiled against (?:API|ABI) version|Error: Numpy is not available'
 jit-lock-stale:
-  what: A just-in-time build waits for ever on a lock file
+  what: A just-in-time build waits forever on a lock file
   why: An interrupted just-in-time build left a stale lock file in the extension cache, and every later load waits for it.
   fix: Make sure that no other build is running, then delete the file named lock, or the extension's whole folder, under
     the extensions root[[ {folder}]] (TORCH_EXTENSIONS_DIR, by default ~/.cache/torch_extensions).
   source: torch/utils/file_baton.py
   detect:
-    signs:
+    patterns:
       - line: 'file_baton\.py.* in (?:\w+\.)?wait\b|\bwait \(\S*file_baton\.py|baton\.wait\(\)'
     details: ['Using (?P<folder>\S+) as PyTorch extensions root']
 jit-build-missing:
@@ -183,7 +183,7 @@ jit-build-missing:
   source: torch/utils/cpp_extension.py
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: 'torch_extensions/\S+\.so: cannot open shared object file'
 jit-module-not-importable:
   what: A just-in-time extension is imported by name after its build
@@ -191,7 +191,7 @@ jit-module-not-importable:
   fix: Use the module that load() returns, or install a package in which it is compiled ahead of time.
   source: Python
   detect:
-    signs:
+    patterns:
       - {module: '\w+_plugin\w*', near: 'import_module|_get_plugin'}
 egl-not-working:
   what: EGL cannot start on the GPU
@@ -199,15 +199,15 @@ egl-not-working:
   fix: Use a CUDA rasteriser if there is one. Otherwise install the driver's EGL libraries and vendor file, and give a container NVIDIA_DRIVER_CAPABILITIES=all.
   source: nvdiffrast
   detect:
-    signs:
+    patterns:
       - line: '\begl(?:Initialize|GetDisplay|GetPlatformDisplayEXT|ChooseConfig)\(\) failed'
 gpu-out-of-memory:
   what: The GPU's memory is full
   why: The GPU ran out of memory.
-  fix: Use a smaller batch or input, and see with nvidia-smi whether other processes hold memory.
+  fix: Use a smaller batch or input, and see with nvidia-smi whether other processes are using its memory.
   source: PyTorch; the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'CUDA out of memory|CUDA error: out of memory|cudaErrorMemoryAllocation|CUBLAS_STATUS_ALLOC_FAILED'
 kernel-fault:
   what: A kernel reads out of bounds or fails an assertion
@@ -215,15 +215,15 @@ kernel-fault:
   fix: Run with CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer to find the kernel, and check its inputs.
   source: the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'illegal memory access was encountered|device-side assert triggered|CUDA error: misaligned address'
 kernel-launch-refused:
   what: A kernel is launched with an impossible size
   why: The launch asks for more threads, registers or shared memory than the GPU has, or for an empty grid.
-  fix: Use fewer threads a block or __launch_bounds__, and return early for empty tensors.
+  fix: Use fewer threads per block or __launch_bounds__, and return early for empty tensors.
   source: the CUDA runtime
   detect:
-    signs:
+    patterns:
       - line: 'too many resources requested for launch|invalid configuration argument'
 dtype-not-dispatched:
   what: A kernel has no version for the tensor's type
@@ -231,7 +231,7 @@ dtype-not-dispatched:
   fix: Convert the inputs (with .float(), outside autocast), or add the type to the kernel's AT_DISPATCH macro.
   source: ATen/Dispatch.h
   detect:
-    signs:
+    patterns:
       - line: 'Error: (?P<name>\S+) not implemented for (?P<dtype>Half|BFloat16|Long|Int|Double|Bool|Byte)\b'
 input-refused:
   what: An extension refuses a tensor's device or layout
@@ -239,16 +239,16 @@ input-refused:
   fix: Pass it through .cuda().contiguous(), and keep all inputs on one device.
   source: the extension's TORCH_CHECK
   detect:
-    signs:
+    patterns:
       - line: 'RuntimeError: (?P<name>[\w.]+)(?: tensor)? (?:must|has to) be (?P<needed>a CUDA tensor|(?:a )?contiguous)'
 cuda-library-cannot-start:
   what: cuBLAS or cuDNN fails to initialise
-  why: "{name} could not start. The GPU's memory is full, an earlier kernel failed, or the library is of another CUDA release."
+  why: "{name} could not start. The GPU's memory is full, an earlier kernel failed, or the library is from another CUDA release."
   fix: Check free memory with nvidia-smi, run with CUDA_LAUNCH_BLOCKING=1, and remove other CUDA toolkits from LD_LIBRARY_PATH.
   source: PyTorch
   detect:
     fallback: true
-    signs:
+    patterns:
       - line: '(?P<name>CUBLAS|CUDNN|CUSOLVER|CUSPARSE)_STATUS_NOT_INITIALIZED'
 cudnn-mismatch:
   what: Another cuDNN than PyTorch's is loaded
@@ -256,7 +256,7 @@ cudnn-mismatch:
   fix: Remove the other cuDNN from LD_LIBRARY_PATH, so that PyTorch finds its own.
   source: PyTorch
   detect:
-    signs:
+    patterns:
       - line: 'cuDNN version (?:incompatibility|mismatch)|CUDNN_STATUS_\w*VERSION_MISMATCH'
 nvrtc-lacks-architecture:
   what: PyTorch's run-time compiler predates the GPU
@@ -264,7 +264,7 @@ nvrtc-lacks-architecture:
   fix: Install a PyTorch built for a newer CUDA; `channelsmith check --arch GPU --cuda V` says which has it.
   source: NVRTC
   detect:
-    signs:
+    patterns:
       - line: 'nvrtc: error: invalid value for --gpu-architecture'
 openmp-clash:
   what: Two OpenMP runtimes are loaded
@@ -272,7 +272,7 @@ openmp-clash:
   fix: Take PyTorch, NumPy and MKL from one source, or set MKL_THREADING_LAYER=GNU.
   source: Intel's OpenMP; mkl-service
   detect:
-    signs:
+    patterns:
       - line: 'OMP: Error #15|MKL_THREADING_LAYER=INTEL is incompatible with'
 illegal-instruction:
   what: The binary uses instructions that this processor lacks
@@ -280,5 +280,5 @@ illegal-instruction:
   fix: Rebuild it without -march=native or -mcpu=native, for the oldest processor in the cluster.
   source: the shell
   detect:
-    signs:
+    patterns:
       - line: 'Illegal instruction(?:$| ?\(core dumped\)|: 4| python)'

@@ -7,7 +7,7 @@ nvcc-rejects-gcc:
     release that accepts this one[[ ({cuda_for_gcc})]]. `channelsmith check --cuda V --gcc V` tests a pair.
   source: crt/host_config.h; torch/utils/cpp_extension.py
   detect:
-    signs:
+    patterns:
       - line: 'unsupported GNU version!(?: gcc versions later than (?P<newest_gcc>\d+(?:\.\d+)?))?'
       - line: 'installed version of \S*(?:g\+\+|c\+\+|gcc|cc)\S* \((?P<gcc>[\d.]+)\) is greater than the maximum required version by CUDA (?P<cuda>\d+\.\d+)'
 nvcc-rejects-compiler:
@@ -16,7 +16,7 @@ nvcc-rejects-compiler:
   fix: Point nvcc's -ccbin at a compiler version that the toolkit supports, or upgrade the toolkit.
   source: crt/host_config.h
   detect:
-    signs:
+    patterns:
       - line: 'unsupported (?P<name>clang|Microsoft Visual Studio|ICC) (?:version|configuration)'
       - line: 'nvcc fatal ?: (?:Unsupported host compiler|Host compiler targets unsupported OS|The version .* of the host compiler)'
       - line: 'STL1002: Unexpected compiler version'
@@ -26,18 +26,18 @@ gcc-too-old:
   fix: Install a newer GCC[[ (GCC {oldest} or later)]], such as conda-forge's gxx package, and point CC and CXX at it.
   source: c10/util/C++17.h; torch/utils/cpp_extension.py; GCC
   detect:
-    signs:
+    patterns:
       - line: 'too old version of GCC\. We need GCC (?P<oldest>\d+)'
       - line: '\((?P<gcc>[\d.]+)\) is less than the minimum required version by CUDA (?P<cuda>\d+\.\d+) \((?P<oldest>\d+)'
       - line: 'unrecognized command.line option -std=(?:c|gnu)\+\+(?P<standard>\d\d)'
       - header: '(?:optional|variant|string_view|filesystem)'
 nvcc-parameter-packs:
-  what: The nvcc of CUDA 11.5 or older meets the std::function of GCC 11
+  what: The nvcc of CUDA 11.5 or older cannot compile the std::function of GCC 11
   why: The nvcc of CUDA 11.5 and older mistranslates the std::function header of GCC 11.2 and later.
   fix: Use GCC 10 as nvcc's host compiler (-ccbin g++-10), or upgrade the CUDA toolkit to 11.6 or later.
   source: GCC, under nvcc
   detect:
-    signs:
+    patterns:
       - line: 'std_function\.h.*parameter packs not expanded'
       - {line: 'error: parameter packs not expanded', near: 'std_function\.h|_ArgTypes'}
 ccbin-given-twice:
@@ -46,7 +46,7 @@ ccbin-given-twice:
   fix: Unset CC for the build, or patch setup.py so that only one of them passes -ccbin. Look in NVCC_PREPEND_FLAGS too.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'redefinition of argument (?:compiler-bindir|ccbin)'
 nvcc-option-given-twice:
   what: nvcc gets another option twice
@@ -54,7 +54,7 @@ nvcc-option-given-twice:
   fix: Pass it only once, by removing it from the nvcc flags in setup.py or CMake.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'nvcc fatal ?: redefinition of (?:argument|keyword) (?P<name>[\w-]+)'
 nvcc-lacks-architecture:
   what: nvcc does not know a requested GPU architecture
@@ -64,18 +64,18 @@ nvcc-lacks-architecture:
     -gencode flags.[[ This toolkit covers {cuda_architectures}.]]
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'Unsupported gpu architecture (?:compute|sm)_(?P<sm>\d+)?'
       - line: 'Value (?:compute|sm)_(?P<sm>\d+)\w? is not defined for option gpu-'
       - line: 'Unsupported gpu architecture'
 nvcc-lacks-standard:
   what: nvcc predates the requested C++ standard
   why: The nvcc that was found is too old for {name}.
-  fix: Use a newer CUDA toolkit[[ (CUDA {needed} or later)]], and check that CUDA_HOME and PATH lead to it, not to an
+  fix: Use a newer CUDA toolkit[[ (CUDA {needed} or later)]], and check that CUDA_HOME and PATH point to it, not to an
     old /usr/bin/nvcc.
   source: nvcc; CMake
   detect:
-    signs:
+    patterns:
       - line: 'Value (?P<name>c\+\+\d\d) is not defined for option std'
       - line: 'requires the language dialect (?P<name>CUDA\d\d)'
     lookup: {needed: {'.*14': '9', '.*17': '11', '.*20': '12'}}
@@ -85,7 +85,7 @@ nvcc-unknown-option:
   fix: Pass host flags through -Xcompiler; otherwise use a newer CUDA toolkit or remove the flag.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'nvcc fatal ?: Unknown option (?P<name>\S+)'
 nvcc-flag-missing:
   what: The source needs an nvcc feature that is off by default
@@ -93,7 +93,7 @@ nvcc-flag-missing:
   fix: Add {name} to the nvcc flags.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'error.*(?:requires|flag|compile with) (?P<name>--expt-relaxed-constexpr|--(?:expt-)?extended-lambda)'
 nvcc-stray-argument:
   what: nvcc reads a flag or part of a path as a second input file
@@ -101,7 +101,7 @@ nvcc-stray-argument:
   fix: Look at the command above this line. Quote the argument, or build in a path without spaces.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'nvcc fatal ?: (?:A single input file is required|Dont know what to do with)'
 pytorch-lacks-architecture:
   what: PyTorch's build helper does not know a GPU architecture
@@ -109,7 +109,7 @@ pytorch-lacks-architecture:
   fix: Upgrade PyTorch, or set TORCH_CUDA_ARCH_LIST to the newest architecture that it knows, with +PTX, as in "8.6+PTX".
   source: torch/utils/cpp_extension.py; PyTorch's CMake files
   detect:
-    signs:
+    patterns:
       - line: 'Unknown CUDA arch \((?:(?P<sm>\d+\.\d)|[^)]*)[^)]*\) or GPU not supported'
       - line: 'Unknown CUDA Architecture Name (?P<sm>\d+\.\d)?'
 architectures-not-set:
@@ -118,7 +118,7 @@ architectures-not-set:
   fix: Name the target GPUs, as in TORCH_CUDA_ARCH_LIST="8.0;9.0+PTX".
   source: torch/utils/cpp_extension.py
   detect:
-    signs:
+    patterns:
       - {line: 'IndexError: list index out of range', near: '_get_cuda_arch_flags|arch_list\[-1\]'}
 toolkit-differs-from-pytorch:
   what: nvcc's CUDA version is not PyTorch's
@@ -127,7 +127,7 @@ toolkit-differs-from-pytorch:
     PyTorch built for the toolkit that you have[[ (CUDA {cuda})]].
   source: torch/utils/cpp_extension.py; apex's setup.py
   detect:
-    signs:
+    patterns:
       - line: 'detected CUDA version \((?:(?P<cuda>\d+\.\d+)|%s|\{0?\})[^)]*\) mismatches'
       - line: 'being compiled with a version of Cuda that does not match'
     details:
@@ -136,11 +136,11 @@ toolkit-differs-from-pytorch:
       - 'binaries were compiled with Cuda (?P<built>\d+\.\d+)'
 toolkit-not-found:
   what: No CUDA toolkit is found
-  why: The build cannot find a CUDA toolkit with nvcc. PyTorch's own CUDA packages, and conda's cudatoolkit, hold only the runtime.
-  fix: Install a toolkit with nvcc that matches torch.version.cuda (cuda-nvcc on conda-forge), and set CUDA_HOME to the one folder that holds bin/nvcc.
+  why: The build cannot find a CUDA toolkit with nvcc. PyTorch's own CUDA packages, and conda's cudatoolkit, contain only the runtime.
+  fix: Install a toolkit with nvcc that matches torch.version.cuda (cuda-nvcc on conda-forge), and set CUDA_HOME to the one folder that contains bin/nvcc.
   source: torch/utils/cpp_extension.py; the shell; CMake
   detect:
-    signs:
+    patterns:
       - line: 'CUDA_HOME (?:environment variable is not set|does not exist|is not set)'
       - line: 'Error: CUDA was not found on the system'
       - line: 'nvcc(?:\.exe)?: (?:(?:command )?not found|No such file)|nvcc not found at|No such file or directory: \S*nvcc\b|command not found: nvcc'
@@ -154,16 +154,16 @@ toolkit-incomplete:
   fix: Call nvcc by its real path inside a complete toolkit (cuda-nvcc on conda-forge), and put that bin folder on PATH.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: '\b(?P<name>cicc|ptxas|cudafe\+\+|fatbinary|nvlink): (?:(?:command )?not found|No such file)'
       - line: 'nvcc fatal ?: (?:Path to (?P<name>libdevice) library not specified)'
 toolkits-mixed:
-  what: Parts of two CUDA toolkits meet in one build
+  what: Parts of two CUDA toolkits are mixed in one build
   why: The compiler, the assembler and the headers come from different CUDA toolkits.
   fix: Keep one toolkit on PATH, CUDA_HOME and the include path; in conda, pin cuda-version. Then rebuild from clean.
   source: ptxas; nvlink; libcu++; PyTorch's CMake files
   detect:
-    signs:
+    patterns:
       - line: 'Unsupported \.version [\d.]+; current version is'
       - line: 'CUDA compiler and CUDA toolkit headers are incompatible'
       - line: 'nvlink fatal ?: Input file .* newer than toolkit'
@@ -171,12 +171,12 @@ toolkits-mixed:
       - line: 'macro __cudaLaunch (?:passed|requires) \d arguments'
 cuda-header-missing:
   what: A CUDA library's development files are not installed
-  why: The CUDA header {name} is not on the include path. Its development package is missing; runtime packages hold no headers.
+  why: The CUDA header {name} is not on the include path. Its development package is missing; runtime packages have no headers.
   fix: Install the development package for this CUDA[[ {cuda}]] ({package} on conda-forge) or the full toolkit, and point
-    CUDA_HOME at it. In a conda environment the headers lie under targets/*/include.
+    CUDA_HOME at it. In a conda environment the headers are under targets/*/include.
   source: the compiler
   detect:
-    signs:
+    patterns:
       - header: '(?:cu(?:sparse|blas|solver|rand|fft|dnn|pti|da)(?:Lt|Dn|Sp|Xt|_v2|_api|_common|_kernel|_runtime|_runtime_api|_fp16|_bf16|_fp8|_profiler_api|_version)?|nccl|nvrtc|nvml|nvToolsExt|nvtx3/\w+|crt/\w+)\.hp?p?|nv/target|(?:thrust|cuda/std)/.*'
     lookup:
       package:
@@ -190,12 +190,12 @@ cuda-header-missing:
         '(?:nv|thrust|cuda)/.*': cuda-cccl
         '.*': cuda-cudart-dev
 cub-missing:
-  what: CUB is not found; toolkits before CUDA 11 do not hold it
+  what: CUB is not found; toolkits before CUDA 11 do not include it
   why: The source includes {name}, and CUB is not on the include path. Toolkits bundle it only from CUDA 11.
   fix: On CUDA 10, install nvidiacub and set CUB_HOME to its include folder. On later toolkits, install cuda-cccl.
   source: the compiler
   detect:
-    signs:
+    patterns:
       - header: 'cub/.*'
 cub-thrust-clash:
   what: A separate CUB hides the toolkit's own
@@ -203,7 +203,7 @@ cub-thrust-clash:
   fix: Unset CUB_HOME and remove the separate CUB (the nvidiacub package), so that the bundled one is used; or point CUB_HOME at the matching release.
   source: thrust/system/cuda/config.h
   detect:
-    signs:
+    patterns:
       - line: 'version of CUB in your include path is not compatible'
       - line: '[/\\]cub-1\.\d+\.\d+[/\\]+cub[/\\]\S+: error'
 power-float128:
@@ -212,7 +212,7 @@ power-float128:
   fix: Pass -Xcompiler -mno-float128 to nvcc and -mno-float128 to the host compiler, or use CUDA 11 or later.
   source: nvcc; GCC
   detect:
-    signs:
+    patterns:
       - undeclared: '__ieee128|__ibm128'
       - {undeclared: '__float128|_Float128', near: 'ppc64|powerpc'}
       - {line: 'floatn\.h.*invalid argument to attribute __mode__', near: 'ppc64|powerpc|__ieee128|__KC__'}
@@ -223,7 +223,7 @@ system-headers-too-new:
   fix: Upgrade the CUDA toolkit, or build with an older GCC[[ ({newest_gcc} at most)]] and conda-forge's sysroot. Do not pass -allow-unsupported-compiler.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - undeclared: '_Float(?:16|32|64|128)x?|__builtin_(?:ia32_\w+|dynamic_object_size)|__(?:is_array|is_pointer|type_pack_element|Float32x4_t|SVFloat32_t)'
       - line: 'error: (?:attribute __malloc__ does not take arguments|invalid argument to attribute __mode__)'
       - line: 'c\+\+config\.h.*error: user-defined literal operator not found'
@@ -233,7 +233,7 @@ glibc-math-clash:
   fix: Build against an older glibc (conda-forge's compilers with sysroot 2.28), or upgrade the CUDA toolkit.
   source: nvcc
   detect:
-    signs:
+    patterns:
       - line: 'exception specification is incompatible with that of previous function (?P<name>(?:cospi|sinpi|rsqrt)f?)'
       - line: 'mathcalls\.h.*error: exception'
 compiler-not-found:
@@ -242,7 +242,7 @@ compiler-not-found:
   fix: Install gcc and g++ of the same version (conda-forge's gxx, or build-essential; on Windows, the Visual C++ build tools), and check CC and CXX.
   source: the shell; setuptools; GCC; nvcc; CMake
   detect:
-    signs:
+    patterns:
       - line: '(?:^|[ /])(?P<name>[\w.-]*(?:g\+\+|c\+\+|gcc|-cc|clang\+\+)[\d-]*|cc): (?:(?:command )?not found|No such file)'
       - line: '(?:command (?P<name>\S*(?:g\+\+|c\+\+|cc)) failed: No such file|No such file or directory: \S*(?:g\+\+|c\+\+|gcc)$)'
       - line: '(?:cannot execute|error trying to exec) (?P<name>cc1\w*)'
@@ -256,7 +256,7 @@ flag-for-other-cpu:
   fix: Use it only on x86. On POWER, write -mcpu=power9 in place of -march, and take the source's portable code path.
   source: GCC
   detect:
-    signs:
+    patterns:
       - line: 'unrecognized command.line option (?P<name>-m(?:arch|tune|avx|sse|fma|f16c|64)[\w.=-]*)'
       - header: '[a-z]mmintrin\.h|x86intrin\.h|cpuid\.h'
       - line: '#error .*(?P<name>NO_WARN_X86_INTRINSICS)'
@@ -266,15 +266,15 @@ compiler-unknown-option:
   fix: Remove it from CFLAGS, CXXFLAGS or setup.py, or use the compiler that it is meant for.
   source: GCC; Clang
   detect:
-    signs:
+    patterns:
       - line: 'error: (?:unrecognized command.line option|unsupported option|unknown argument:?) (?P<name>-[^\s;]+)'
 assembler-too-old:
   what: binutils is older than the compiler
-  why: The assembler or linker on PATH is too old for what the compiler or the system libraries hold.
+  why: The assembler or linker on PATH is too old for the compiler's output or for the system's libraries.
   fix: Install a newer binutils, or use conda-forge's compilers, which bring their own.
   source: GNU as; GNU ld
   detect:
-    signs:
+    patterns:
       - line: 'Error: (?:no such instruction|unknown pseudo-op|unrecognized opcode)'
       - line: 'unable to initialize decompress status|unknown type \[0x13\] section \.relr\.dyn|as: unrecognized option'
 compiler-out-of-memory:
@@ -283,7 +283,7 @@ compiler-out-of-memory:
   fix: Run fewer jobs at once (MAX_JOBS=2), build for fewer GPU architectures, or give the job more memory.
   source: GCC; nvcc; the shell
   detect:
-    signs:
+    patterns:
       - line: 'Killed signal terminated program|internal compiler error: Killed|died due to signal 9|cc1plus: out of memory'
       - line: 'virtual memory exhausted|catastrophic error: out of memory|FAILED: \[code=137\]|\*\*\* .*(?:Error 137|Killed)'
       - {line: '(?:^|\d )Killed(?:$| \S*(?:cicc|ptxas|nvcc|cc1))', near: 'nvcc|ninja|FAILED:|cicc|build_ext|Building wheel'}
@@ -293,7 +293,7 @@ compiler-crashed:
   fix: Retry with MAX_JOBS=1. If it crashes at the same place, use another version of GCC or of the CUDA toolkit.
   source: GCC; nvcc
   detect:
-    signs:
+    patterns:
       - line: 'internal compiler error|nvcc error ?: \S+ died (?:due to signal|with status)'
 kernel-exceeds-shared-memory:
   what: A kernel declares more shared memory than the architecture allows
@@ -301,5 +301,5 @@ kernel-exceeds-shared-memory:
   fix: Make its tiles or blocks smaller, or use dynamic shared memory.
   source: ptxas
   detect:
-    signs:
+    patterns:
       - line: 'uses too much shared data'
