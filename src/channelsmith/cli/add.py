@@ -1,73 +1,100 @@
-"""add."""
+"""The add command."""
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
-from channelsmith.authoring.add import add_recipe
-from channelsmith.cli.options import offline_option, stack_option
-from channelsmith.cli.output import json_option, print_json, say
+from channelsmith.authoring.add import Added, add_recipe
+from channelsmith.authoring.add.native import Kind
+from channelsmith.cli.command import argument, command, json_option
+from channelsmith.cli.options import offline_option
+from channelsmith.cli.output import print_json, say
 from channelsmith.project import load_project
+from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.progress import log
 
 _COMPILES = {"python": "nothing", "cpu": "CPU code", "cuda": "CUDA code", "cpu-and-cuda": "CPU and CUDA code"}
 
 
-@click.command()
-@click.argument("source")
-@stack_option
-@click.option("--name", metavar="NAME", help="The package's name, in place of the source's own.")
-@click.option("--version", metavar="V", help="Its version, where only running setup.py would tell.")
+class Requirements(JsonObject):
+    """The conda specs that were found in the source."""
+
+    build: list[str] = about("The tools that run during the build.")
+    host: list[str] = about("What the package is built against.")
+    run: list[str] = about("What is installed with the package.")
+
+
+class AddOutput(JsonObject):
+    """The recipe that was written."""
+
+    recipe: str = about("Its name.")
+    version: str = about("The package's version.")
+    folder: Path = about("The recipe's folder.")
+    license: str = about("The licence, as an SPDX expression.")
+    kind: Kind = about("What the source compiles; python means nothing.")
+    torch_compat: bool = about("Whether the recipe uses torch-compat to build old code.")
+    requirements: Requirements = about("The package's requirements.")
+    stacks: list[str] = about("The stacks that now list the recipe.")
+    left_out: dict[str, str] = about("Each stack that does not list it, with the reason.")
+    warnings: list[str] = about("What to look at before building.")
+
+
+@command()
+@argument("source", "SOURCE", "A folder, an sdist, or a PyPI name with an optional ==VERSION.")
+@click.option(
+    "--stack",
+    "stacks",
+    multiple=True,
+    metavar="S",
+    help="List the recipe for this stack, even if the source's version bounds exclude it. May be repeated. "
+    "By default, the stacks that suit the source.",
+)
+@click.option("--name", metavar="NAME", help="The package's name. By default, the one in the source.")
+@click.option("--version", metavar="V", help="The package's version. By default, the one in the source.")
 @offline_option
-@json_option
+@json_option(AddOutput)
 @click.pass_obj
-def add(
-    folder: Path,
-    source: str,
-    stacks: tuple[str, ...],
-    name: str | None,
-    version: str | None,
-    offline: bool,
-    as_json: bool,
-) -> None:
-    """Write a recipe from a folder, an sdist or a PyPI name."""
-    added = add_recipe(
-        load_project(folder), source, stacks=stacks, name=name, version=version, offline=offline
-    )
-    draft, extension = added.draft, added.draft.extension
-    chosen = [target.stack for target in added.choice.targets]
+def add(folder: Path, /, source: str, as_json: bool, **options: Any) -> None:
+    """Write a recipe for an extension, and list it in channel.yaml.
+
+    It reads the source for its name, version, licence, requirements and CUDA code, and runs none of it. It
+    writes meta.yaml and a first smoke.py under recipes/NAME. The package stays in staging until you add a
+    check to that smoke.py. It never replaces a recipe, and changes nothing if it fails.
+    """
+    added = add_recipe(load_project(folder), source, **options)
     for note in added.notes:
         log.warning("%s", note)
+    output = _output(added)
     if as_json:
-        print_json(
-            {
-                "recipe": extension.name,
-                "version": extension.version,
-                "folder": added.folder,
-                "license": extension.terms.spdx,
-                "kind": extension.native.kind,
-                "torch_compat": draft.needs_compat,
-                "requirements": {
-                    kind: [dependency.spec for dependency in dependencies]
-                    for kind, dependencies in (
-                        ("build", draft.build),
-                        ("host", draft.host),
-                        ("run", draft.run),
-                    )
-                },
-                "stacks": chosen,
-                "left_out": added.choice.left_out,
-                "warnings": added.notes,
-            }
-        )
+        print_json(output)
         return
-    say(f"Wrote {added.folder}: {extension.name} {extension.version}, under {extension.terms.spdx}.")
-    compat = ", with torch-compat" if draft.needs_compat else ""
-    say(f"It compiles {_COMPILES[extension.native.kind]}{compat}.")
-    say(f"Listed for {', '.join(chosen)}.")
-    for stack, reason in added.choice.left_out.items():
+    say(f"Wrote {output.folder}: {output.recipe} {output.version}, under {output.license}.")
+    say(f"It compiles {_COMPILES[output.kind]}{', with torch-compat' if output.torch_compat else ''}.")
+    say(f"Listed for {', '.join(output.stacks)}.")
+    for stack, reason in output.left_out.items():
         say(f"  Not for {stack}: {reason}.")
     say("Its smoke.py compares no op yet, so it will wait in staging until you write a check there.")
     project = "" if folder == Path() else f" -C {shlex.quote(str(folder))}"
-    say(f"Next: channelsmith{project} build {extension.name} --stack {chosen[0]}")
+    say(f"Next: channelsmith{project} build {output.recipe} --stack {output.stacks[0]}")
+
+
+def _output(added: Added) -> AddOutput:
+    draft, extension = added.draft, added.draft.extension
+    return AddOutput(
+        recipe=extension.name,
+        version=extension.version,
+        folder=added.folder,
+        license=extension.terms.spdx,
+        kind=extension.native.kind,
+        torch_compat=draft.needs_compat,
+        requirements=Requirements(
+            build=[each.spec for each in draft.build],
+            host=[each.spec for each in draft.host],
+            run=[each.spec for each in draft.run],
+        ),
+        stacks=[target.stack for target in added.choice.targets],
+        left_out=added.choice.left_out,
+        warnings=added.notes,
+    )

@@ -1,58 +1,120 @@
-"""publish, promote, yank, patch, verify and log."""
+"""The publish, promote, yank, patch, verify and log commands.
 
-from dataclasses import asdict
+Each imports its library code itself, so that none waits for another's to load.
+"""
+
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
-from channelsmith.cli.output import json_option, print_json, report_findings, say
+from channelsmith.cli.command import argument, command, json_option
+from channelsmith.cli.findings import FindingsOutput, findings_output, report_findings
+from channelsmith.cli.output import print_json, say
+from channelsmith.util.json_object import JsonObject, about
 
 if TYPE_CHECKING:
     from channelsmith.channel.amend import Amendment
 
-_specs_argument = click.argument("specs", nargs=-1, required=True, metavar="SPEC...")
-_channel_option = click.option(
-    "--channel", required=True, metavar="CHANNEL", help="A folder or s3:// address."
+_CHANNEL = "The channel: a folder or an s3:// address."
+_PATH = "The package's path in the channel: PLATFORM/FILE."
+
+_specs_argument = argument(
+    "specs",
+    "SPEC...",
+    "The packages: a conda spec such as fcos=0.1.9, a file name, or PLATFORM/FILE. Every match is taken, "
+    "and a spec that matches nothing stops the command.",
+    nargs=-1,
+    required=True,
 )
+_channel_argument = argument("channel", "CHANNEL", _CHANNEL)
+_channel_option = click.option("--channel", required=True, metavar="CHANNEL", help=_CHANNEL)
 
 
-@click.command()
-@click.argument("packages", nargs=-1, required=True, type=Path, metavar="PKG...")
-@click.option("--to", required=True, metavar="CHANNEL_OR_URL", help="A folder, a server or an s3:// address.")
-@click.option("--label", help="Such as staging. By default, the main channel.")
+class PublishedPackage(JsonObject):
+    """A package that is now in the channel."""
+
+    path: str = about(_PATH)
+    sha256: str = about("The sha256 of its file.")
+    status: Literal["published", "unchanged", "restored"] = about(
+        "Whether it is new under this label, was there already, or replaced a lost or damaged file."
+    )
+
+
+class PublishOutput(JsonObject):
+    """What publishing did."""
+
+    packages: list[PublishedPackage] = about("The packages that were given.")
+
+
+@command()
+@argument("packages", "PKG...", "The .conda or .tar.bz2 files.", nargs=-1, required=True, type=Path)
+@click.option(
+    "--to",
+    required=True,
+    metavar="CHANNEL_OR_URL",
+    help="The channel: a folder, which is made if need be, a server's address, or an s3:// address.",
+)
+@click.option("--label", metavar="LABEL", help="A label, such as staging. By default, the main channel.")
 @click.option(
     "--evidence-from",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="CHANNEL",
-    help="The channel folder whose evidence goes along. By default, the one that each package lies in.",
+    help="Copy the packages' evidence from this channel folder. By default, from the one that each is in.",
 )
-@json_option
+@json_option(PublishOutput)
 def publish(
     packages: tuple[Path, ...], to: str, label: str | None, evidence_from: Path | None, as_json: bool
 ) -> None:
-    """Add packages to a channel. A published file never changes."""
-    if to.lower().startswith(("http://", "https://")):
-        from channelsmith.channel.upload import upload
+    """Add package files to a channel, and update its indexes.
 
-        outcomes = upload(packages, to, label, evidence_from=evidence_from, audit=True)
+    A published file never changes, so a package whose name is taken by different content is refused. So is
+    a damaged one. One refusal stops them all. A package with no audit on record is audited first.
+
+    For a server, put a token with the scope write in CHANNELSMITH_TOKEN.
+    """
+    from channelsmith.channel.destination import publish_to
+
+    outcomes = publish_to(packages, to, label, evidence_from=evidence_from)
+    if as_json:
+        listed = [
+            PublishedPackage(path=each.path, sha256=each.sha256, status=each.status) for each in outcomes
+        ]
+        print_json(PublishOutput(packages=listed))
     else:
-        from channelsmith.channel import publish as publishing
-
-        outcomes = publishing.publish(packages, to, label, evidence_from=evidence_from, audit=True)
-    _report([asdict(item) for item in outcomes], [f"{item.status} {item.path}" for item in outcomes], as_json)
+        say("\n".join(f"{each.status} {each.path}" for each in outcomes))
 
 
-@click.command()
+class PromotedPackage(JsonObject):
+    """A package that users can now install."""
+
+    path: str = about(_PATH)
+    label: str = about("The label that lists it, or main for the main channel.")
+    changed: bool = about("False if that label listed it already.")
+
+
+class PromoteOutput(JsonObject):
+    """What promoting did."""
+
+    packages: list[PromotedPackage] = about("The packages that the specs match.")
+
+
+@command()
 @_specs_argument
 @_channel_option
-@click.option("--from-label", default="staging", show_default=True)
-@click.option("--to-label", help="By default, the stack's own label, or else the main channel.")
-@click.option("--override", metavar="REASON", help="Promote in spite of any objection. The reason is logged.")
-@json_option
+@click.option(
+    "--from-label", default="staging", show_default=True, metavar="LABEL", help="The label that has them now."
+)
+@click.option(
+    "--to-label",
+    metavar="LABEL",
+    help="The label to add them to. By default, their stack's label, or else the main channel.",
+)
+@click.option("--override", metavar="REASON", help="Promote even if a check fails, and log this reason.")
+@json_option(PromoteOutput)
 @click.pass_obj
 def promote(
-    project: Path,
+    folder: Path,
     specs: tuple[str, ...],
     channel: str,
     from_label: str,
@@ -60,50 +122,85 @@ def promote(
     override: str | None,
     as_json: bool,
 ) -> None:
-    """Give staged packages to users, if they have their stack's evidence and solve."""
+    """Release staged packages to users: all of them, or none.
+
+    Each must have the evidence that channel.yaml asks of its stack, must be installable from its new
+    place, and must not make a listed package uninstallable. Outside a project, the example project's
+    rules apply. The packages stay listed in staging too.
+    """
     from channelsmith.channel import promote as promoting
     from channelsmith.project.policy import load_policy
 
     promotions = promoting.promote(
         channel,
         specs,
-        load_policy(project),
+        load_policy(folder),
         from_label=from_label,
         to_label=to_label,
         override_reason=override,
     )
-    lines = [
-        f"{item.path}: {'promoted to' if item.changed else 'already in'} {item.label}" for item in promotions
-    ]
-    _report([asdict(item) for item in promotions], lines, as_json)
+    if as_json:
+        print_json(PromoteOutput(packages=[PromotedPackage.from_attributes(each) for each in promotions]))
+        return
+    for each in promotions:
+        say(f"{each.path}: {'promoted to' if each.changed else 'already in'} {each.label}")
 
 
-@click.command()
+class AmendedPackage(JsonObject):
+    """A package whose index entry was to change."""
+
+    path: str = about(_PATH)
+    changed: bool = about("False if its entry was already as asked.")
+
+
+class AmendOutput(JsonObject):
+    """What a yank or a patch did."""
+
+    packages: list[AmendedPackage] = about("The packages that the specs match.")
+
+
+@command()
 @_specs_argument
 @_channel_option
-@click.option("--undo", is_flag=True, help="List the packages again.")
-@click.option("--reason", help="For the channel's log.")
-@json_option
+@click.option("--undo", is_flag=True, help="List yanked packages again.")
+@click.option("--reason", metavar="TEXT", help="Why, for the channel's log.")
+@json_option(AmendOutput)
 def yank(specs: tuple[str, ...], channel: str, undo: bool, reason: str | None, as_json: bool) -> None:
-    """Hide packages from solvers. Their files stay, for locks."""
+    """Hide packages from solvers, under every label.
+
+    Their files stay, so existing locks still install them. It warns of packages that lose a dependency.
+    Publishing a yanked package again does not list it; --undo does.
+    """
     from channelsmith.channel import amend
 
-    _report_amendments(
-        amend.yank(channel, specs, undo=undo, reason=reason), "unyanked" if undo else "yanked", as_json
-    )
+    amendments = amend.yank(channel, specs, undo=undo, reason=reason)
+    _print_amendments(amendments, "unyanked" if undo else "yanked", as_json)
 
 
-@click.command()
+@command()
 @_specs_argument
 @_channel_option
 @click.option(
-    "--depends", multiple=True, metavar="SPEC", help="Add it, or replace that package's dependency."
+    "--depends",
+    multiple=True,
+    metavar="SPEC",
+    help="Add this dependency, or replace the one on the same package. May be repeated.",
 )
-@click.option("--constrains", multiple=True, metavar="SPEC", help="The same, for a constraint.")
-@click.option("--drop", multiple=True, metavar="NAME", help="Remove a dependency or constraint.")
+@click.option(
+    "--constrains",
+    multiple=True,
+    metavar="SPEC",
+    help="Add this constraint, or replace the one on the same package. May be repeated.",
+)
+@click.option(
+    "--drop",
+    multiple=True,
+    metavar="NAME",
+    help="Remove the dependency or constraint on this package. May be repeated.",
+)
 @click.option("--reset", is_flag=True, help="Undo earlier patches first.")
-@click.option("--reason", required=True, help="For the channel's log.")
-@json_option
+@click.option("--reason", required=True, metavar="TEXT", help="Why, for the channel's log.")
+@json_option(AmendOutput)
 def patch(
     specs: tuple[str, ...],
     channel: str,
@@ -114,36 +211,73 @@ def patch(
     reason: str,
     as_json: bool,
 ) -> None:
-    """Correct packages' dependencies in the index, leaving their files alone."""
+    """Correct the dependencies of published packages.
+
+    It changes the index under every label, and never the package files.
+    """
     from channelsmith.channel import amend
 
     correction = amend.Correction(depends, constrains, drop, reset)
-    _report_amendments(amend.patch(channel, specs, correction, reason), "patched", as_json)
+    _print_amendments(amend.patch(channel, specs, correction, reason), "patched", as_json)
 
 
-@click.command()
-@click.argument("channel")
-@click.option("--repair", is_flag=True, help="First write every index again.")
-@json_option
+def _print_amendments(amendments: "list[Amendment]", verb: str, as_json: bool) -> None:
+    if as_json:
+        print_json(AmendOutput(packages=[AmendedPackage.from_attributes(each) for each in amendments]))
+    else:
+        say("\n".join(f"{verb if each.changed else 'unchanged'} {each.path}" for each in amendments))
+
+
+class VerifyOutput(FindingsOutput):
+    """The problems that were found in a channel."""
+
+    packages_checked: int = about("The number of packages that were checked.")
+
+
+@command()
+@_channel_argument
+@click.option("--repair", is_flag=True, help="First write every index again, from the catalog.")
+@json_option(VerifyOutput)
 def verify(channel: str, repair: bool, as_json: bool) -> None:
-    """Check every hash and every index of a channel."""
+    """Check the hash of every package file, and compare every index with the channel's catalog.
+
+    It exits with 1 if a finding is an error.
+    """
     from channelsmith.channel import verify as verifying
 
     verdict = verifying.verify(channel, repair=repair)
-    all_well = f"Every hash and index is right; packages: {verdict.packages}."
-    report_findings(verdict.findings, as_json, if_none=all_well, extra={"packages_checked": verdict.packages})
+    output = VerifyOutput(findings=findings_output(verdict.findings), packages_checked=verdict.packages)
+    report_findings(output, as_json, if_none=f"Every hash and index is right; packages: {verdict.packages}.")
 
 
-@click.command()
-@click.argument("channel")
-@json_option
+class LogEvent(JsonObject):
+    """One change to a channel."""
+
+    at: str = about("When it was made, in ISO 8601.")
+    who: str = about("The user and host that made it, or the name of the token for an upload.")
+    action: str = about("The kind of change, such as publish, promote, yank or patch.")
+    subjects: list[str] = about("The packages or the token that it changed.")
+    label: str | None = about("The label that packages were added to, if any.")
+    reason: str | None = about("The reason that was given, if any.")
+    details: list[str] = about("Further facts, such as what a patch changed.")
+
+
+class LogOutput(JsonObject):
+    """A channel's history."""
+
+    events: list[LogEvent] = about("Every change, oldest first.")
+
+
+@command()
+@_channel_argument
+@json_option(LogOutput)
 def log(channel: str, as_json: bool) -> None:
-    """Show who did what to a channel."""
+    """Show every publish, promotion, yank, patch and token change, with who made it, when and why."""
     from channelsmith.channel.history import history
 
     events = history(channel)
     if as_json:
-        print_json({"events": [asdict(event) for event in events]})
+        print_json(LogOutput(events=[LogEvent.from_attributes(event) for event in events]))
         return
     for event in events:
         label = f" to {event.label}" if event.label else ""
@@ -153,17 +287,5 @@ def log(channel: str, as_json: bool) -> None:
 
 
 def _one_line(text: str) -> str:
-    """So that a reason cannot pass for another event, or steer the terminal."""
+    """Replace control characters, so that a reason cannot imitate another event or control the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _report_amendments(amendments: "list[Amendment]", verb: str, as_json: bool) -> None:
-    lines = [f"{verb if item.changed else 'unchanged'} {item.path}" for item in amendments]
-    _report([asdict(item) for item in amendments], lines, as_json)
-
-
-def _report(packages: list[dict[str, object]], lines: list[str], as_json: bool) -> None:
-    if as_json:
-        print_json({"packages": packages})
-    else:
-        say("\n".join(lines))

@@ -1,53 +1,54 @@
-"""feedstock."""
+"""The feedstock command."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from channelsmith.authoring.feedstock.writer import write_feedstock
-from channelsmith.cli.options import platform_option
-from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.plan.inputs import open_planner
-from channelsmith.plan.selection import jobs_to_build
-from channelsmith.util.errors import InputError
-from channelsmith.util.progress import log
+from channelsmith.authoring.feedstock.export import export_feedstock
+from channelsmith.cli.command import argument, command, json_option
+from channelsmith.cli.output import print_json, say
+from channelsmith.util.json_object import JsonObject, about
 
 
-@click.command()
-@click.argument("recipe")
-@click.option("--stack", metavar="S", help="The stack whose pins it gets; else the first default one.")
-@platform_option
-@click.option("--output", type=Path, metavar="DIR", help="Where to write it; else under channel/dist.")
-@click.option("--channel-url", metavar="URL", help="Where the CI service reaches this project's channel.")
-@json_option
+class FeedstockOutput(JsonObject):
+    """The feedstock that was written."""
+
+    recipe: str = about("The recipe's name.")
+    stack: str = about("The stack whose pins it has.")
+    platform: str = about("The conda platform that it builds for.")
+    feedstock: Path = about("Its folder, as an absolute path.")
+
+
+@command()
+@argument("recipe", "RECIPE", "The recipe to export.")
+@click.option(
+    "--stack", metavar="S", help="Use this stack's pins. By default, the first default stack with the recipe."
+)
+@click.option("--platform", metavar="P", help="The platform to build for. By default, the stack's first.")
+@click.option(
+    "--output",
+    type=Path,
+    metavar="DIR",
+    help="The folder to write. By default, channel/dist/feedstocks/STACK/RECIPE-feedstock.",
+)
+@click.option(
+    "--channel-url",
+    metavar="URL",
+    help="The address at which the CI service reaches this project's channel. "
+    "By default, http://127.0.0.1:8080/NAME.",
+)
+@json_option(FeedstockOutput)
 @click.pass_obj
-def feedstock(
-    folder: Path,
-    recipe: str,
-    stack: str | None,
-    platform: str | None,
-    output: Path | None,
-    channel_url: str | None,
-    as_json: bool,
-) -> None:
-    """Write one job as a feedstock, and have conda-smithy render its CI files."""
-    if channel_url and ("://" not in channel_url or "," in channel_url):
-        raise InputError(f"--channel-url takes one address, such as https://HOST/NAME, not '{channel_url}'")
-    planner = open_planner(folder)
-    project = planner.project
-    job = jobs_to_build(project, [recipe], [stack] if stack else [], platform)[0]
-    if not channel_url and (ours := [other.recipe.name for other in job.installed_with(*job.needs)]):
-        # Never the bare name, which conda would look up on the public host.
-        channel_url = f"http://127.0.0.1:8080/{project.config.name}"
-        log.warning(
-            "it needs %s from your channel, and will look at %s; --channel-url names another address",
-            *(", ".join(ours), channel_url),
-        )
-    target = (output or project.dist / "feedstocks" / job.stack / f"{recipe}-feedstock").absolute()
-    write_feedstock(planner, job, target, channel_url)
+def feedstock(folder: Path, /, recipe: str, as_json: bool, **options: Any) -> None:
+    """Export a recipe as a feedstock, which builds with plain conda-build.
+
+    The feedstock holds the recipe, its build logic and the pins of one stack and platform. conda-smithy
+    renders its CI files.
+    """
+    made = export_feedstock(folder, recipe, **options)
     if as_json:
-        print_json(
-            {"recipe": recipe, "stack": job.stack, "platform": job.platform.subdir, "feedstock": target}
-        )
+        stack, platform = made.job.stack, made.job.platform.subdir
+        print_json(FeedstockOutput(recipe=recipe, stack=stack, platform=platform, feedstock=made.folder))
     else:
-        say(f"Wrote the feedstock of {job} to {target}")
+        say(f"Wrote the feedstock of {made.job} to {made.folder}")

@@ -9,61 +9,61 @@ from typing import NoReturn
 
 import click
 
-from channelsmith.cli.output import print_json
-from channelsmith.util.errors import ChannelsmithError, suggest
+from channelsmith.cli.output import ErrorOutput, print_json
+from channelsmith.cli.tasks import COMMANDS, TASKS
+from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 from channelsmith.util.progress import log
 from channelsmith.util.redact import redact
 
-# Command -> the module in this package that defines it. Loaded on use, so that quick commands start quickly.
-COMMANDS = {
-    "init": "project",
-    "plan": "project",
-    "lock": "project",
-    "lint": "project",
-    "add": "add",
-    "add-platform": "project",
-    "feedstock": "feedstock",
-    "build": "build",
-    "run": "run",
-    "smoke": "smoke",
-    "installer": "installer",
-    "clean": "clean",
-    "check": "check",
-    "explain": "explain",
-    "doctor": "doctor",
-    "audit": "audit",
-    "convert": "convert",
-    "publish": "channel",
-    "promote": "channel",
-    "yank": "channel",
-    "patch": "channel",
-    "verify": "channel",
-    "log": "channel",
-    "serve": "serve",
-    "serve-config": "serve",
-    "token": "token",
-    "mirror": "mirror",
+INTERRUPTED = 130
+EXIT_CODES = {
+    0: "The command succeeded. It may have printed warnings.",
+    ChannelsmithError.exit_code: "It refused the request, a step or a test failed, or a finding is an error.",
+    InputError.exit_code: "The usage was wrong, or an input could not be read.",
+    INTERRUPTED: "Ctrl-C or SIGTERM stopped it. A running `serve` exits with 0 instead.",
 }
 
 
 class _LazyGroup(click.Group):
+    """Imports a command's module only to run it, so that --help and quick commands start quickly."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             raise click.UsageError(f"No such command '{cmd_name}'. {suggest(cmd_name, COMMANDS)}", ctx)
-        module = importlib.import_module(f"channelsmith.cli.{COMMANDS[cmd_name]}")
+        module = importlib.import_module(f"channelsmith.cli.{COMMANDS[cmd_name].module}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for task, entries in TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(entry.name.ljust(width), entry.summary) for entry in entries])
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("-C", "project", type=Path, default=Path(), metavar="DIR", help="The project folder.")
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Run 'channelsmith COMMAND --help' for the details of a command.",
+)
+@click.option(
+    "-C",
+    "project",
+    type=Path,
+    default=Path(),
+    metavar="DIR",
+    help="The project's folder. By default, the current folder.",
+)
 @click.version_option(package_name="channelsmith")
 @click.pass_context
 def cli(context: click.Context, project: Path) -> None:
-    """Turn PyTorch C++/CUDA extensions into a private conda channel."""
+    """Turn PyTorch C++/CUDA extensions into a private conda channel.
+
+    To start, run 'channelsmith init DIR' and then 'channelsmith -C DIR run'.
+    """
     context.obj = project
 
 
@@ -76,11 +76,12 @@ class _StderrHandler(logging.Handler):
 def _fail(message: str, advice: str, exit_code: int) -> NoReturn:
     click.echo(redact(f"error: {message}" + (f"\n{advice}" if advice else "")), err=True)
     if "--json" in sys.argv:
-        print_json({"error": message, "advice": advice})
+        print_json(ErrorOutput(error=message, advice=advice))
     sys.exit(exit_code)
 
 
 def main() -> NoReturn:
+    """Run the command in sys.argv, and exit with one of EXIT_CODES."""
     log.addHandler(_StderrHandler())
     log.setLevel(logging.INFO)
     # Unwind as for Ctrl-C, so that children are stopped and scratch files removed.
@@ -98,4 +99,4 @@ def main() -> NoReturn:
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), "", 1)
     except click.Abort:
-        _fail("interrupted", "", 130)
+        _fail("interrupted", "", INTERRUPTED)

@@ -1,35 +1,56 @@
-"""Options that several project commands share."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 
 import click
 
 from channelsmith.builder import DEFAULT_ENGINE, ENGINES
+from channelsmith.cli.command import Function, argument
 
-stack_option = click.option(
-    "--stack", "stacks", multiple=True, metavar="S", help="Only this stack; may repeat."
+recipes_argument = argument("recipes", "[RECIPE]...", "Only these recipes. By default, all.", nargs=-1)
+platform_option = click.option(
+    "--platform", metavar="P", help="Only this platform, such as linux-ppc64le. By default, all."
 )
-platform_option = click.option("--platform", metavar="P", help="Only this platform, such as linux-ppc64le.")
 source_option = click.option(
-    "--source", "sources", multiple=True, metavar="NAME=PATH", help="A tarball or checkout for that recipe."
+    "--source",
+    "sources",
+    multiple=True,
+    metavar="NAME=PATH",
+    help="Use this tarball or checkout as the source of the recipe NAME. May be repeated.",
 )
-offline_option = click.option("--offline", is_flag=True, help="Use only what the cache holds.")
-engine_option = click.option(
-    "--engine", type=click.Choice(ENGINES), default=DEFAULT_ENGINE, help="The program that builds."
+offline_option = click.option(
+    "--offline", is_flag=True, help="Download nothing, and use only what is in the cache."
 )
-jobs_option = click.option(
-    "--jobs", "most_jobs", type=click.IntRange(min=1), metavar="N", help="The most builds at once."
+_engine_option = click.option(
+    "--engine",
+    type=click.Choice(ENGINES),
+    default=DEFAULT_ENGINE,
+    show_default=True,
+    help="The program that builds the packages.",
 )
-scheduler_option = click.option(
+_jobs_option = click.option(
+    "--jobs",
+    "max_jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Run at most N builds at once. By default, one for each core, up to 4; on a cluster, 64.",
+)
+_scheduler_option = click.option(
     "--scheduler",
     metavar="ADDRESS",
-    help="Work on a Dask cluster: its address or scheduler file, slurm or lsf.",
+    help="Do the work on a Dask cluster. Give the scheduler's address or its scheduler file; or give "
+    "slurm or lsf to start workers as batch jobs.",
 )
 
 
-def building_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Those that build and run share."""
-    shared = (stack_option, platform_option, engine_option, jobs_option, scheduler_option, source_option)
-    for option in reversed(shared):
+def stack_option(default: str) -> Callable[[Function], Function]:
+    """`default` says in words which stacks the command takes without the option."""
+    text = f"Only this stack. May be repeated. By default, {default}."
+    return click.option("--stack", "stacks", multiple=True, metavar="S", help=text)
+
+
+def building_options(command: Function) -> Function:
+    """Add the options that build and run share."""
+    for option in (source_option, _scheduler_option, _jobs_option, _engine_option, platform_option):
         command = option(command)
-    return command
+    return stack_option("the default stacks")(command)

@@ -1,72 +1,77 @@
-"""run."""
+"""The run command."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from channelsmith.builder.builder import Builder
-from channelsmith.cli.build_report import build_report, job_json, say_not_built
-from channelsmith.cli.cluster import open_machines
+from channelsmith.cli.build import say_not_built
+from channelsmith.cli.command import command, json_option
 from channelsmith.cli.options import building_options
-from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.pipeline.stages import Pipeline, require_passes
-from channelsmith.plan.inputs import open_planner
-from channelsmith.plan.selection import jobs_to_build, split_by_source
-from channelsmith.smoke.client import served
-from channelsmith.smoke.payload.session import is_failure, summary
+from channelsmith.cli.output import print_json, say
+from channelsmith.package.evidence import Level
+from channelsmith.pipeline.results import BuildResult, JobIdentity
+from channelsmith.pipeline.run import RunResult, run_project
+from channelsmith.smoke.payload.session import summary
+from channelsmith.smoke.result import SmokeResult
+from channelsmith.util.json_object import about
 
 
-@click.command()
+class WaitingJob(JobIdentity):
+    """A job whose package stays in staging."""
+
+    built: bool = about("Always false. See the job's entry in `jobs`.")
+    package: None = about("Always null. See the job's entry in `jobs`.")
+    needs: Level = about("The evidence that it, or one of its dependencies, still lacks.")
+
+
+class RunOutput(BuildResult):
+    """What a run built, and what it could not promote yet."""
+
+    waiting: list[WaitingJob] = about("The jobs that were not promoted.")
+    acceptance: SmokeResult | None = about(
+        "The smoke test that followed the user's own install command. Null if there was nothing to test."
+    )
+
+
+@command()
 @building_options
-@json_option
+@json_option(RunOutput)
 @click.pass_obj
-def run(
-    folder: Path,
-    stacks: tuple[str, ...],
-    platform: str | None,
-    engine: str,
-    most_jobs: int | None,
-    scheduler: str | None,
-    sources: tuple[str, ...],
-    as_json: bool,
-) -> None:
-    """The main job: build, audit, publish to staging, install with conda, smoke-test, promote."""
-    planner = open_planner(folder, sources)
-    jobs = jobs_to_build(planner.project, (), stacks, platform)
-    taken, left = split_by_source(jobs, planner.sources)
-    with open_machines(planner, scheduler, engine) as machines:
-        outcomes = Builder(planner, maker=machines.maker, jobs=most_jobs or machines.most_jobs).build(taken)
-        # What the user built earlier by name goes along.
-        left = [job for job in left if not planner.ledger.latest(job)]
-        pipeline = Pipeline(planner, [job for job in jobs if job not in left])
-        pipeline.stage()
-        if machines.tester:
-            require_passes(pipeline.smoke_side_by_side(machines.tester))
-    with served(planner.project) as channel:
-        if not machines.tester:
-            require_passes(pipeline.smoke(channel, None, again=False))
-        delivery = pipeline.promote()
-        accepted = pipeline.accept(channel)
-    if accepted and any(map(is_failure, accepted["packages"])):
-        require_passes([accepted])
-    report = build_report(outcomes, left)
+def run(folder: Path, /, as_json: bool, **options: Any) -> None:
+    """Take the project from recipes to a tested channel.
+
+    It builds what is out of date, audits each package, publishes it to the staging label, installs it with
+    conda, runs its smoke test, and promotes the packages that have the evidence their stack asks for. Last,
+    it installs the 'acceptance' packages of channel.yaml as a user would, and tests those. The channel is
+    written to channel/dist/NAME. Builds, audits and smoke tests that are up to date are not repeated.
+
+    On a machine without a GPU, a stack that asks for GPU evidence is tested on the CPU and stays in
+    staging. Test it on a GPU with 'smoke --bundle', record the result, and run again.
+    """
+    result = run_project(folder, **options)
     if as_json:
-        waiting = [job_json(job) | {"needs": level} for job, level in delivery.waiting.items()]
-        print_json(report | {"waiting": waiting, "acceptance": accepted})
-        return
-    built = sum(outcome.built for outcome in outcomes)
-    say(f"\n{built} built, {len(outcomes) - built} up to date. The channel is {planner.project.channel}")
-    for job, level in delivery.waiting.items():
+        waiting = [
+            WaitingJob.of(job, built=False, package=None, needs=level)
+            for job, level in result.waiting.items()
+        ]
+        print_json(RunOutput.from_attributes(result.build, waiting=waiting, acceptance=result.acceptance))
+    else:
+        _say_result(result)
+
+
+def _say_result(result: RunResult) -> None:
+    built = sum(job.built for job in result.build.jobs)
+    say(f"\n{built} built, {len(result.build.jobs) - built} up to date. The channel is {result.channel}")
+    for job, level in result.waiting.items():
         say(f"  {job} stays in staging until it has the evidence {level}")
-    if "ran-gpu" in delivery.waiting.values():
+    if "ran-gpu" in result.waiting.values():
         say("Take them to a GPU with 'smoke --stack S --bundle FILE', --record the result, and run again.")
-    say_not_built(report)
-    others = [name for name in planner.project.config.stacks if all(job.stack != name for job in jobs)]
-    if others and not stacks:
-        say("\nNot built, as their stack is no default one:")
-        for name in others:
-            recipes = ", ".join(planner.project.config.stacks[name].recipes)
-            say(f"  {recipes}: channelsmith run --stack {name}")
-    say(f"\nTo serve it: channelsmith serve {planner.project.channel} --port 8080")
-    for line in summary(accepted) if accepted else ():
+    say_not_built(result.build)
+    if result.other_stacks:
+        say("\nNot built, as these stacks are not default stacks:")
+    for name, recipes in result.other_stacks.items():
+        say(f"  {', '.join(recipes)}: channelsmith run --stack {name}")
+    say(f"\nTo serve it: channelsmith serve {result.channel} --port 8080")
+    for line in summary(result.acceptance) if result.acceptance else ():
         say(line)

@@ -1,95 +1,91 @@
-"""smoke."""
+"""The smoke command."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from channelsmith.cli.options import platform_option, stack_option
-from channelsmith.cli.output import json_option, print_json, say
-from channelsmith.pipeline.stages import Pipeline
-from channelsmith.plan.inputs import Planner, open_planner
-from channelsmith.plan.selection import jobs_to_build
-from channelsmith.smoke.bundle import write_bundle
-from channelsmith.smoke.client import served
-from channelsmith.smoke.payload.machine import gpu_name
-from channelsmith.smoke.payload.session import is_failure, summary
-from channelsmith.smoke.record import read_result, record_result
-from channelsmith.smoke.result import Device, SmokeResult
+from channelsmith.cli.command import command, json_option
+from channelsmith.cli.options import platform_option, recipes_argument, stack_option
+from channelsmith.cli.output import print_json, say
+from channelsmith.pipeline.smoke import bundle_project, record_bundle_result, smoke_project
+from channelsmith.smoke.payload.session import summary
+from channelsmith.smoke.result import SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest
-from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.errors import InputError
+from channelsmith.util.json_object import JsonObject, about
 
 
-@click.command()
-@click.argument("recipes", metavar="[RECIPE]...", nargs=-1)
-@stack_option
+class SmokeOutput(JsonObject):
+    """The smoke tests that were run or recorded. It is printed without --bundle."""
+
+    results: list[SmokeResult] = about("One result for each stack and platform.")
+
+
+class BundledPackage(JsonObject):
+    """A package in a bundle."""
+
+    file: str = about("Its file name.")
+    sha256: str = about("The sha256 of that file.")
+
+
+class BundleOutput(JsonObject):
+    """The bundle that --bundle wrote."""
+
+    bundle: Path = about("The bundle's file.")
+    packages: list[BundledPackage] = about("The packages that it tests.")
+
+
+@command()
+@recipes_argument
+@stack_option("the default stacks")
 @platform_option
-@click.option("--device", type=click.Choice(["cpu", "gpu"]), help="Default: the GPU on a CUDA stack, if any.")
-@click.option("--bundle", type=Path, metavar="FILE", help="Pack the test for a machine without conda.")
-@click.option("--record", type=Path, metavar="FILE", help="Take a bundle's result in as evidence.")
-@json_option
+@click.option(
+    "--device",
+    type=click.Choice(["cpu", "gpu"]),
+    help="Where the ops run. By default, a CUDA stack uses the GPU if there is one, and others the CPU.",
+)
+@click.option(
+    "--bundle",
+    type=Path,
+    metavar="FILE",
+    help="Test nothing here. Write one stack's packages and tests to FILE, for another machine.",
+)
+@click.option(
+    "--record",
+    type=Path,
+    metavar="FILE",
+    help="Test nothing here. Store the result file of a bundle or of an installer's self-test as evidence.",
+)
+@json_option(SmokeOutput, BundleOutput)
 @click.pass_obj
-def smoke(
-    folder: Path,
-    recipes: tuple[str, ...],
-    stacks: tuple[str, ...],
-    platform: str | None,
-    device: Device | None,
-    bundle: Path | None,
-    record: Path | None,
-    as_json: bool,
-) -> None:
-    """Install the built packages with conda, and compare their ops with references."""
+def smoke(folder: Path, /, bundle: Path | None, record: Path | None, as_json: bool, **options: Any) -> None:
+    """Install the built packages with conda, and compare their ops with reference results.
+
+    It audits the latest builds, publishes them to the staging label, installs them into a new environment
+    and runs each recipe's smoke.py. The results are stored as evidence. It exits with 1 if a check fails or
+    none was run.
+
+    To test on a GPU machine without conda or a network, write a bundle, run it there with 'python3 FILE',
+    and give the result file that it writes to --record.
+    """
     if bundle and record:
         raise InputError("give --bundle or --record, not both")
-    planner = open_planner(folder)
-    if record:
-        result = read_result(record)
-        record_result(planner.project, result)
-        _report([result], as_json)
-        return
-    pipeline = Pipeline(planner, jobs_to_build(planner.project, recipes, stacks, platform))
-    if device == "gpu" and not bundle and not gpu_name():
-        raise ChannelsmithError(
-            "--device gpu was given, but this machine has no working NVIDIA GPU",
-            "Take the test to one with --bundle FILE.",
-        )
-    if not pipeline.subjects:
-        command = " ".join(["channelsmith build", *recipes, *(f"--stack {stack}" for stack in stacks)])
-        raise ChannelsmithError(
-            "there is no built package with a smoke.py to test", f"Build first: {command}"
-        )
     if bundle:
-        _bundle(planner, pipeline.subjects, device, bundle, as_json)
+        _print_bundle(bundle, bundle_project(folder, bundle, **options), as_json)
         return
-    pipeline.stage()
-    with served(planner.project) as channel:
-        _report(list(pipeline.smoke(channel, device, again=True)), as_json)
-
-
-def _bundle(
-    planner: Planner, subjects: list[PackageUnderTest], device: Device | None, file: Path, as_json: bool
-) -> None:
-    targets = sorted(
-        {f"--stack {subject.job.stack} --platform {subject.job.platform.subdir}" for subject in subjects}
-    )
-    if len(targets) > 1:
-        raise InputError("a bundle is for one stack and platform", f"Choose one: {'; '.join(targets)}")
-    is_cuda = subjects[0].job.recipe.pins.get("accelerator") == "cuda"
-    write_bundle(subjects, device or ("gpu" if is_cuda else "cpu"), planner.locks, file)
+    report = record_bundle_result(folder, record) if record else smoke_project(folder, **options)
     if as_json:
-        packages = [{"file": subject.package.name, "sha256": subject.sha256} for subject in subjects]
-        print_json({"bundle": file, "packages": packages})
+        print_json(SmokeOutput(results=report.results))
+    else:
+        say("\n".join(line for result in report.results for line in summary(result)))
+    if not report.passed:
+        raise click.exceptions.Exit(1)
+
+
+def _print_bundle(file: Path, packages: list[PackageUnderTest], as_json: bool) -> None:
+    if as_json:
+        listed = [BundledPackage(file=each.package.name, sha256=each.sha256) for each in packages]
+        print_json(BundleOutput(bundle=file, packages=listed))
     else:
         say(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB). At the site, run: python3 {file.name}")
-
-
-def _report(results: list[SmokeResult], as_json: bool) -> None:
-    outcomes = [outcome for result in results for outcome in result["packages"]]
-    if not any(outcome.get("checks") or outcome.get("refused") for outcome in outcomes):
-        raise ChannelsmithError("no check was run, so nothing is proven")
-    if as_json:
-        print_json({"results": results})
-    else:
-        say("\n".join(line for result in results for line in summary(result)))
-    if any(map(is_failure, outcomes)):
-        raise click.exceptions.Exit(1)

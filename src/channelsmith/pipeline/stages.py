@@ -1,4 +1,4 @@
-"""The way of built packages to users: audit, staging, smoke tests, promotion."""
+"""The stages that follow a build: audit, staging, smoke tests, promotion and the acceptance test."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -28,17 +28,20 @@ from channelsmith.util.findings import stop_on_errors
 from channelsmith.util.process import children_stopped
 from channelsmith.util.progress import about, log, step
 
-MOST_TESTS_AT_ONCE = 64
+MAX_PARALLEL_TESTS = 64
 
 
 @dataclass
-class Delivery:
+class PromotionResult:
+    """Which jobs' packages were promoted, and which were not."""
+
     promoted: list[Job] = field(default_factory=list)
     # Jobs that stay in staging, with the evidence that they or something they need still lack.
     waiting: dict[Job, Level] = field(default_factory=dict)
 
 
 def require_passes(results: Iterable[SmokeResult]) -> None:
+    """Log each result as it arrives, then raise ChannelsmithError if any package failed."""
     outcomes = []
     for result in results:
         log.info("%s", "\n".join(summary(result)))
@@ -48,7 +51,7 @@ def require_passes(results: Iterable[SmokeResult]) -> None:
 
 
 class Pipeline:
-    """Takes the latest package of each of `jobs`, and of all that they need, to users."""
+    """Releases the latest package of each of `jobs`, and of every job that they need, one stage at a time."""
 
     def __init__(self, planner: Planner, jobs: Sequence[Job]) -> None:
         self._planner = planner
@@ -56,10 +59,11 @@ class Pipeline:
         self._builds: dict[Job, Build] = {
             job: build for job in with_prerequisites(jobs) if (build := planner.ledger.latest(job))
         }
+        # The packages that have a smoke test.
         self.subjects = packages_under_test([job for job in jobs if not job.converted_from], planner.ledger)
 
     def stage(self) -> None:
-        """Audit what has not been, then publish all of it to staging."""
+        """Audit the packages that have no passed audit, then publish all packages to staging."""
         for job, build in self._builds.items():
             if not self._passed(build.sha256, "audited"):
                 with step(f"Auditing {build.subdir}/{build.file}"):
@@ -89,24 +93,24 @@ class Pipeline:
         stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
 
     def smoke(self, channel: ServedChannel, device: Device | None, *, again: bool) -> Iterator[SmokeResult]:
-        """Test each stack in an environment of its own; unless `again`, only what has not passed as it is."""
+        """Test each stack in its own environment. Unless `again`, skip packages that passed this test."""
         tester = LocalTester(self._project, channel, device)
-        for subjects in self._groups():
-            if result := self._test(subjects, tester, again):
+        for group in self._groups():
+            if result := self._test(group, tester, again):
                 record_result(self._project, result)
                 yield result
 
     def smoke_side_by_side(self, tester: Tester) -> Iterator[SmokeResult]:
-        """For a tester with many machines. One stack's failure does not cost the others their evidence."""
+        """Test all stacks at once, on a cluster. If one fails, the others' evidence is still recorded."""
 
-        def test(subjects: list[PackageUnderTest]) -> SmokeResult | None:
-            with about(subjects[0].job.stack):
-                return self._test(subjects, tester, again=False)
+        def test(group: list[PackageUnderTest]) -> SmokeResult | None:
+            with about(group[0].job.stack):
+                return self._test(group, tester, again=False)
 
         errors = []
-        with ThreadPoolExecutor(MOST_TESTS_AT_ONCE) as threads:
+        with ThreadPoolExecutor(MAX_PARALLEL_TESTS) as threads:
             try:
-                for future in as_completed([threads.submit(test, subjects) for subjects in self._groups()]):
+                for future in as_completed([threads.submit(test, group) for group in self._groups()]):
                     if isinstance(error := future.exception(), ChannelsmithError):
                         errors.append(error)
                     elif result := future.result():
@@ -123,28 +127,29 @@ class Pipeline:
 
     def _groups(self) -> list[list[PackageUnderTest]]:
         groups: dict[tuple[str, str], list[PackageUnderTest]] = {}
-        for subject in self.subjects:
-            groups.setdefault((subject.job.stack, subject.job.platform.subdir), []).append(subject)
+        for package in self.subjects:
+            groups.setdefault((package.job.stack, package.job.platform.subdir), []).append(package)
         return list(groups.values())
 
-    def _test(self, subjects: list[PackageUnderTest], tester: Tester, again: bool) -> SmokeResult | None:
-        venue, first = tester.venue(subjects), subjects[0].job
-        level = level_of(venue.device, venue.is_emulated)
-        due = [subject for subject in subjects if again or self._is_due(subject, level)]
+    def _test(self, group: list[PackageUnderTest], tester: Tester, again: bool) -> SmokeResult | None:
+        target, first = tester.venue(group), group[0].job
+        level = level_of(target.device, target.is_emulated)
+        due = [package for package in group if again or self._is_due(package, level)]
         if not due:
             return None
-        names = ", ".join(subject.job.name for subject in due)
+        names = ", ".join(package.job.name for package in due)
         with step(f"Installing and testing {names} [{first.stack}, {first.platform.subdir}]"):
-            return tester.test(due, venue)
+            return tester.test(due, target)
 
-    def _is_due(self, subject: PackageUnderTest, level: Level) -> bool:
-        if level != "ran-gpu" and subject.job.recipe.options.smoke_needs_nvcc:
+    def _is_due(self, package: PackageUnderTest, level: Level) -> bool:
+        if level != "ran-gpu" and package.job.recipe.options.smoke_needs_nvcc:
             return False
-        # A bundle's result does not excuse this run: it says nothing of the dependencies that conda installs.
-        return not self._passed(subject.sha256, level, "installed", smoke_digest=subject.smoke_digest)
+        # A bundle's result does not count here, as it did not test the dependencies that conda installs.
+        return not self._passed(package.sha256, level, "installed", smoke_digest=package.smoke_digest)
 
-    def promote(self) -> Delivery:
-        policy, delivery = Policy(self._project), Delivery()
+    def promote(self) -> PromotionResult:
+        """Promote each staged package that has its evidence, if its dependencies have theirs."""
+        policy, result = Policy(self._project), PromotionResult()
         staged = {record.sha256 for record in published_records(self._project.channel, STAGING)}
         for job, build in self._builds.items():
             if build.sha256 not in staged:
@@ -152,21 +157,24 @@ class Pipeline:
                 continue
             required = policy.required_evidence(job.recipe.name, job.stack_tag)
             lacking = [
-                delivery.waiting[other] for other in job.installed_with("run") if other in delivery.waiting
+                result.waiting[other] for other in job.installed_with("run") if other in result.waiting
             ]
             if not meets(self._project.evidence.level(build.sha256), required):
                 lacking.append(required)
             if lacking:
-                delivery.waiting[job] = lacking[-1]
+                result.waiting[job] = lacking[-1]
             else:
-                delivery.promoted.append(job)
-        if paths := {f"{self._builds[job].subdir}/{self._builds[job].file}" for job in delivery.promoted}:
+                result.promoted.append(job)
+        if paths := {f"{self._builds[job].subdir}/{self._builds[job].file}" for job in result.promoted}:
             with step(f"Promoting {len(paths)} packages"):
                 promote(self._project.channel, sorted(paths), policy)
-        return delivery
+        return result
 
     def accept(self, channel: ServedChannel) -> SmokeResult | None:
-        """None if the channel does not hold the acceptance packages, or this run did not touch them."""
+        """Install the acceptance packages as a user would, and test them.
+
+        Returns None unless all of them are promoted and belong to these jobs.
+        """
         names = set(self._project.config.acceptance)
         subdirs = (host_platform().subdir, "noarch")
         records = [record for record in published_records(self._project.channel) if record.subdir in subdirs]

@@ -53,7 +53,7 @@ RENAMED = {
     "build.receipt": {"Receipt": "builder.noop_cache:NoOpCache"},
     "cli.project": {"open_planner": "plan.inputs:open_planner"},
     "pipeline": {
-        "Delivery": "pipeline.stages:Delivery",
+        "Delivery": "pipeline.stages:PromotionResult",
         "Pipeline": "pipeline.stages:Pipeline",
         "require_passes": "pipeline.stages:require_passes",
     },

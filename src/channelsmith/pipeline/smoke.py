@@ -1,0 +1,99 @@
+"""Smoke-test a project's packages, here or elsewhere: the library calls behind `channelsmith smoke`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from channelsmith.pipeline.stages import Pipeline
+from channelsmith.plan.inputs import open_planner
+from channelsmith.plan.selection import jobs_to_build
+from channelsmith.project import load_project
+from channelsmith.smoke.bundle import write_bundle
+from channelsmith.smoke.client import served
+from channelsmith.smoke.payload.machine import gpu_name
+from channelsmith.smoke.payload.session import is_failure
+from channelsmith.smoke.record import read_result, record_result
+from channelsmith.smoke.result import Device, SmokeResult
+from channelsmith.smoke.under_test import PackageUnderTest
+from channelsmith.util.errors import ChannelsmithError, InputError
+
+
+@dataclass(frozen=True)
+class SmokeReport:
+    """The results of a smoke test, one for each stack and platform."""
+
+    results: list[SmokeResult]
+
+    @property
+    def passed(self) -> bool:
+        return not any(is_failure(package) for result in self.results for package in result["packages"])
+
+
+def smoke_project(
+    folder: Path,
+    recipes: Sequence[str] = (),
+    *,
+    stacks: Sequence[str] = (),
+    platform: str | None = None,
+    device: Device | None = None,
+) -> SmokeReport:
+    """Audit and stage the latest builds, install them with conda, run their checks and record the evidence.
+
+    A failed check does not raise: see `passed`. Having nothing to check raises ChannelsmithError.
+    """
+    planner = open_planner(folder)
+    pipeline = Pipeline(planner, jobs_to_build(planner.project, recipes, stacks, platform))
+    if device == "gpu" and not gpu_name():
+        raise ChannelsmithError(
+            "--device gpu was given, but this machine has no working NVIDIA GPU",
+            "Take the test to one with --bundle FILE.",
+        )
+    _require_packages(pipeline, recipes, stacks)
+    pipeline.stage()
+    with served(planner.project) as channel:
+        return _report(list(pipeline.smoke(channel, device, again=True)))
+
+
+def bundle_project(
+    folder: Path,
+    file: Path,
+    recipes: Sequence[str] = (),
+    *,
+    stacks: Sequence[str] = (),
+    platform: str | None = None,
+    device: Device | None = None,
+) -> list[PackageUnderTest]:
+    """Write one stack's latest builds and their checks to `file`, a bundle. Returns the packages in it."""
+    planner = open_planner(folder)
+    pipeline = Pipeline(planner, jobs_to_build(planner.project, recipes, stacks, platform))
+    _require_packages(pipeline, recipes, stacks)
+    packages = pipeline.subjects
+    targets = sorted({f"--stack {each.job.stack} --platform {each.job.platform.subdir}" for each in packages})
+    if len(targets) > 1:
+        raise InputError("a bundle is for one stack and platform", f"Choose one: {'; '.join(targets)}")
+    default_device: Device = "gpu" if packages[0].job.recipe.stack.has_cuda else "cpu"
+    write_bundle(packages, device or default_device, planner.locks, file)
+    return packages
+
+
+def record_bundle_result(folder: Path, file: Path) -> SmokeReport:
+    """Store the result file of a bundle, or of an installer's self-test, as evidence."""
+    project = load_project(folder)
+    result = read_result(file)
+    record_result(project, result)
+    return _report([result])
+
+
+def _require_packages(pipeline: Pipeline, recipes: Sequence[str], stacks: Sequence[str]) -> None:
+    if not pipeline.subjects:
+        command = " ".join(["channelsmith build", *recipes, *(f"--stack {stack}" for stack in stacks)])
+        raise ChannelsmithError(
+            "there is no built package with a smoke.py to test", f"Build first: {command}"
+        )
+
+
+def _report(results: list[SmokeResult]) -> SmokeReport:
+    packages = [package for result in results for package in result["packages"]]
+    if not any(package.get("checks") or package.get("refused") for package in packages):
+        raise ChannelsmithError("no check was run, so nothing is proven")
+    return SmokeReport(results)
