@@ -201,6 +201,6 @@ cuda_compiler:
 # Compiles the tests of header-only packages.
 test_compiler_version:
   - "14"
-# The CUDA runtime that the makers linked their pytorch3d 0.3.0 wheel against.
+# The CUDA runtime that upstream linked its pytorch3d 0.3.0 wheel against.
 pytorch3d_wheel_cudatoolkit:
   - "10.1"

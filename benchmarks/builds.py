@@ -24,7 +24,7 @@ from channelsmith.plan.jobs import Job, select_jobs
 from channelsmith.project import load_project
 from channelsmith.project.stock import create_project, stock_folder
 from channelsmith.util.cache import cache_dir
-from channelsmith.util.files import link_or_copy
+from channelsmith.util.files import link_or_copy, write_text
 from channelsmith.util.yamlio import dump_yaml
 
 # The most of conda-build's time, and of rattler-build's.
@@ -84,10 +84,10 @@ class Ours:
     def warm_up(self, jobs: Sequence[Job], *arguments: object) -> None:
         """Build what the jobs need, and download and unpack their environments, but compile nothing."""
         script = self.project / "recipes/_shared/extension/build_extension.py"
-        real = script.read_text()
-        script.write_text("")
+        # An empty file in place of the built-in one.
+        write_text(script, "")
         self.run("build", *arguments)
-        script.write_text(real)
+        script.unlink()
         self.forget(jobs)
 
     def jobs(self, recipes: Sequence[str], stacks: Sequence[str]) -> list[Job]:

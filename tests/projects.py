@@ -86,9 +86,8 @@ def built_by(result):
     return sorted(recipe for (recipe, _, _), job in jobs_of(result).items() if job["built"])
 
 
-def recipe_module(path):
-    """One of the scripts under recipes/, which import their neighbours by bare name."""
-    file = CHECKOUT / "recipes" / path
+def builtin_script(file):
+    """One of the built-in scripts, which import their neighbours by bare name."""
     spec = importlib.util.spec_from_file_location(file.stem, file)
     module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(file.parent))

@@ -9,7 +9,7 @@ source:
 
 build:
   number: 0
-  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+  script: channelsmith-install-wheels
 
 requirements:
   host:

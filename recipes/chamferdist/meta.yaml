@@ -8,19 +8,9 @@ source:
 
 build:
   number: 0
-  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py
+  script: channelsmith-build-extension
 
 requirements:
-  build:
-    - {{ compiler("c") }}
-    - {{ compiler("cxx") }}
-    - {{ stdlib("c") }}
-    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
-    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
-    - ninja
-  host:
-    - python
-    - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
   run:
     - python
 

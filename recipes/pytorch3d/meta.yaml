@@ -21,9 +21,9 @@ build:
   number: 0
 {% if from_wheel %}
   # Relocation stays on: it is what lets the module find cudatoolkit's libcudart.
-  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/wheel/install_wheels.py
+  script: channelsmith-install-wheels
 {% else %}
-  script: {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py
+  script: channelsmith-build-extension
 {% endif %}
 
 requirements:
@@ -32,16 +32,7 @@ requirements:
     - python
     - pip
 {% else %}
-  build:
-    - {{ compiler("c") }}
-    - {{ compiler("cxx") }}
-    - {{ stdlib("c") }}
-    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
-    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
-    - ninja
   host:
-    - python
-    - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
     - nvidiacub  # [cuda_compiler_version in ("10.0", "10.1", "10.2")]
 {% endif %}
   run:

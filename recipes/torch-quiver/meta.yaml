@@ -11,20 +11,11 @@ build:
   skip: true  # [accelerator != "cuda"]
   script:
     - {{ PYTHON }} {{ RECIPE_DIR }}/prepare.py
-    - {{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py
+    - channelsmith-build-extension
 
 requirements:
-  build:
-    - {{ compiler("c") }}
-    - {{ compiler("cxx") }}
-    - {{ stdlib("c") }}
-    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
-    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
-    - ninja
   host:
-    - python
-    - {{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*
-    # The makers' wheels bring these along.
+    # Upstream's wheels bring these along.
     - libcurand-dev  # [pytorch_builder != "makers" and cuda_provider == "conda-forge"]
     - nccl  # [pytorch_builder != "makers"]
   run:

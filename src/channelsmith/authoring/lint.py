@@ -3,16 +3,19 @@
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from channelsmith.conda.smithy import smithy_environment, smithy_tools
 from channelsmith.plan.jobs import Job, run_requirements, select_jobs, with_prerequisites
-from channelsmith.plan.recipe import spec_name
+from channelsmith.plan.requirements import required_name
 from channelsmith.plan.sources import sources_of
 from channelsmith.project import RECIPE_FILES, Project
+from channelsmith.project.copies import find_copies
 from channelsmith.util.errors import InputError, suggest
 from channelsmith.util.files import read_text
 from channelsmith.util.findings import Finding
+from channelsmith.util.findings.catalogue import make_finding
 
 # conda-smithy writes for packages of other people's code. One that has no source has no upstream to credit.
 _ONLY_WITH_UPSTREAM = (
@@ -22,52 +25,45 @@ _ONLY_WITH_UPSTREAM = (
 )
 _ONLY_WITH_FILES = ("The recipe must have some tests",)
 _MOVING_REVISIONS = ("head", "main", "master", "develop", "dev", "trunk")
+_finding = partial(make_finding, "lint")
 
 
 def lint_project(project: Project, names: Sequence[str] = ()) -> list[Finding]:
+    """With no names, the project's own recipes. A built-in one is linted only if it is named."""
     known = project.recipe_names()
     for name in names:
         if name not in known:
             raise InputError(f"unknown recipe '{name}'", suggest(name, known))
     jobs = with_prerequisites(select_jobs(project))
-    by_recipe = {name: [job for job in jobs if job.name == name] for name in names or known}
+    by_recipe = {
+        name: [job for job in jobs if job.name == name] for name in names or project.own_recipe_names()
+    }
     ours = [finding for name, own in by_recipe.items() for finding in _our_findings(project, name, own)]
-    return list(dict.fromkeys([*ours, *_smithy_findings(project, by_recipe)]))
+    return list(
+        dict.fromkeys([*ours, *(() if names else _overrides(project)), *_smithy_findings(project, by_recipe)])
+    )
 
 
 def _our_findings(project: Project, name: str, jobs: Sequence[Job]) -> Iterator[Finding]:
     mutex = f"{project.config.name}-stack"
     if not jobs:
-        yield Finding(
-            "lint-unused-recipe",
-            "warning",
-            f"{name}: no stack builds it",
-            "List it under a stack in channel.yaml.",
-        )
+        yield _finding("lint-unused-recipe", recipe=name)
     for job in jobs:
         recipe = job.recipe
-        if recipe.uses_shared("extension") and mutex not in map(spec_name, run_requirements(job)):
-            yield Finding(
-                "lint-no-stack",
-                "error",
-                f"{name}: nothing ties it to its stack, so a solver may pair it with another PyTorch",
-                f"Add '{project.config.name}-devel * {{{{ stack }}}}_*' to its host requirements.",
-            )
+        if recipe.is_extension and mutex not in map(required_name, run_requirements(job)):
+            yield _finding("lint-no-stack", recipe=name, channel=project.config.name)
         if recipe.compiles and not recipe.smoke_file:
-            yield Finding(
-                "lint-no-smoke",
-                "warning",
-                f"{name}: it has no smoke.py, so it cannot earn the evidence to be promoted",
-                "Write one that compares its ops with references.",
-            )
+            yield _finding("lint-no-smoke", recipe=name)
         for source in sources_of(recipe):
             if source.revision.lower() in _MOVING_REVISIONS:
-                yield Finding(
-                    "lint-moving-source",
-                    "error",
-                    f"{name}: git_rev '{source.revision}' is a branch, and its moving rebuilds nothing",
-                    "Pin a tag or a commit.",
-                )
+                yield _finding("lint-moving-source", recipe=name, revision=source.revision)
+
+
+def _overrides(project: Project) -> Iterator[Finding]:
+    """Copies that were not edited are left to `upgrade`."""
+    for copy in find_copies(project):
+        if copy.edited:
+            yield _finding("lint-overrides-builtin", path=copy.path.relative_to(project.root))
 
 
 def _smithy_findings(project: Project, by_recipe: dict[str, list[Job]]) -> Iterator[Finding]:
@@ -77,7 +73,7 @@ def _smithy_findings(project: Project, by_recipe: dict[str, list[Job]]) -> Itera
         for name in by_recipe:
             # A copy, so that the editor's byte-order mark and line ends change nothing.
             Path(scratch, name).mkdir()
-            for file in (project.recipes / name).glob("*"):
+            for file in project.recipe_folder(name).glob("*"):
                 if file.name in RECIPE_FILES or file.name.startswith("run_test."):
                     Path(scratch, name, file.name).write_text(read_text(file), encoding="utf-8")
         waiting = list(by_recipe)
@@ -91,12 +87,7 @@ def _smithy_findings(project: Project, by_recipe: dict[str, list[Job]]) -> Itera
             # It stops at the first recipe that it cannot read.
             if waiting:
                 reason = result.stderr.strip().rpartition("\n")[2]
-                yield Finding(
-                    "lint-smithy-unreadable",
-                    "error",
-                    f"{waiting.pop(0)}: conda-smithy cannot read it: {reason}",
-                    "It renders without pins: use table.get(stack, default), not table[stack].",
-                )
+                yield _finding("lint-smithy-unreadable", recipe=waiting.pop(0), reason=reason)
 
 
 def _parse(output: str) -> dict[str, list[tuple[bool, str]]]:
@@ -124,6 +115,5 @@ def _relevant(file: Path, messages: list[tuple[bool, str]], jobs: Sequence[Job])
         waived = _ONLY_WITH_UPSTREAM + (() if has_files else _ONLY_WITH_FILES)
     for is_error, message in messages:
         if not message.startswith(waived):
-            fix = f"Edit recipes/{name}/{file.name}."
-            kind = "lint-smithy" if is_error else "lint-smithy-hint"
-            yield Finding(kind, "error" if is_error else "warning", f"{name}: {message}", fix)
+            rule = "lint-smithy" if is_error else "lint-smithy-hint"
+            yield _finding(rule, recipe=name, message=message, file=file.name)

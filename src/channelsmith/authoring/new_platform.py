@@ -3,9 +3,8 @@
 from channelsmith.conda.platforms import Platform, host_platform, platform_named
 from channelsmith.plan.render import render_recipe
 from channelsmith.project import CONFIG_FILE, Project
-from channelsmith.project.editing import Keys, with_items
+from channelsmith.project.editing import Keys, replace_content, with_items
 from channelsmith.util.errors import ChannelsmithError
-from channelsmith.util.files import replacing
 
 
 def _additions(project: Project, platform: Platform) -> list[tuple[Keys, str]]:
@@ -15,7 +14,7 @@ def _additions(project: Project, platform: Platform) -> list[tuple[Keys, str]]:
         if platform.subdir in stack.platforms:
             continue
         first = platform_named(stack.platforms[0])
-        if project.pins(name, first).get("toolchain") == "debian" and platform != host_platform():
+        if project.stack(name, first).is_debian and platform != host_platform():
             recipes = ", ".join(stack.recipes)
             additions.append(((name, "platforms"), f"{name} has a toolchain that can cross-build: {recipes}"))
             additions.append(((name, "default_for"), f"a plain build or run takes {name} for this platform"))
@@ -33,8 +32,7 @@ def add_platform(project: Project, platform: Platform) -> list[str]:
     if additions:
         file = project.root / CONFIG_FILE
         changed = with_items(file, [(("stacks", *keys), platform.subdir) for keys, _ in additions])
-        with replacing(file) as scratch:
-            scratch.write_bytes(changed)
+        replace_content(file, changed)
     elif all(platform.subdir not in stack.platforms for stack in project.config.stacks.values()):
         raise ChannelsmithError(
             f"no stack can build for {platform.subdir}", "That takes a stack whose toolchain pin is debian."

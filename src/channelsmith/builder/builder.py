@@ -15,6 +15,7 @@ from channelsmith.builder.preflight import check_pins
 from channelsmith.builder.schedule import ResourceBudget, run_side_by_side
 from channelsmith.channel.index import taken_file_names
 from channelsmith.conda.solver import Solver
+from channelsmith.package.build_string import BuildString
 from channelsmith.package.convert import convert_package
 from channelsmith.plan.cross.parts import parts_of
 from channelsmith.plan.inputs import Planner, key_of
@@ -24,6 +25,7 @@ from channelsmith.plan.lock.resolve import lock_jobs
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import sha256_of
 from channelsmith.util.progress import log, step
+from channelsmith.util.versions import parse_version
 
 
 class Builder:
@@ -91,7 +93,7 @@ class Builder:
             lock.release()
 
     def _bring_up_to_date(self, job: Job, compilers: int | None, is_crowded: bool, is_alone: bool) -> None:
-        if is_alone and job.recipe.uses_shared("extension"):
+        if is_alone and job.recipe.is_extension:
             # The shared build logic makes the best of a whole machine by itself.
             compilers = None
         status = self._planner.status(job)
@@ -124,12 +126,12 @@ class Builder:
         last = self._ledger.last(job)
         serials = [last.serial] if last else []
         for taken in taken_file_names(self._project.channel):
-            name, version, build = Path(taken).name.removesuffix(".conda").rsplit("-", 2)
+            name, version, text = Path(taken).name.removesuffix(".conda").rsplit("-", 2)
+            build = BuildString.parse(text)
             # A recipe that writes its own build string carries the serial at the end of its version.
-            serial = version.rpartition(".")[2] if build == job.stack_tag else build.rpartition("_")[2]
-            same_slot = (name, build.partition("_")[0]) == (job.recipe.name, job.stack_tag)
-            if same_slot and taken.startswith(f"{job.subdir}/") and serial.isdigit():
-                serials.append(int(serial))
+            serial = parse_version(version)[-1:] if text == job.stack_tag else [build.number]
+            if (name, build.stack) == (job.recipe.name, job.stack_tag) and taken.startswith(f"{job.subdir}/"):
+                serials += [number for number in serial if number is not None]
         return max(serials, default=-1) + 1
 
     def _make(self, job: Job, key: str, compilers: int | None, is_crowded: bool) -> tuple[Path, int]:

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from channelsmith.package.build_string import BuildString
 from channelsmith.plan.inputs import recipe_files, script_pins, shared_files
 from channelsmith.plan.jobs import Job, run_requirements
-from channelsmith.plan.recipe import SHARED_FOLDER, spec_name
-from channelsmith.plan.render import PIN_LATER, with_serial
+from channelsmith.plan.render import with_serial
+from channelsmith.plan.requirements import PIN_LATER, required_name
 from channelsmith.project import RECIPE_FILES, Project
+from channelsmith.project.builtin import SHARED_FOLDER
 from channelsmith.util.yamlio import dump_yaml
 
 _JINJA_OPENING = re.compile(r"\{(?=[{%#])")
@@ -18,13 +20,13 @@ _DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
 
 def final_meta(project: Project, job: Job, key: str, serial: int) -> dict[str, Any]:
-    meta = copy.deepcopy(with_serial(project, job.recipe, job.platform, serial).meta)
+    meta = copy.deepcopy(with_serial(project, job.recipe, serial).meta)
     build = meta["build"] = {name: value for name, value in (meta.get("build") or {}).items() if value}
     build["number"] = serial
-    build.setdefault("string", f"{job.stack_tag}_h{key}_{serial}")
+    build.setdefault("string", str(BuildString(job.stack_tag, key, serial)))
     mutex = f"{project.config.name}-stack"
-    weight = int(job.recipe.pins.get("stack_weight", 0))
-    if weight and mutex in (job.recipe.name, *map(spec_name, run_requirements(job))):
+    weight = job.recipe.stack.weight
+    if weight and mutex in (job.recipe.name, *map(required_name, run_requirements(job))):
         # Solvers take the build with the fewest tracked features, whatever its version.
         weights = [f"{project.config.name}_weight_{number + 1}" for number in range(weight)]
         build["track_features"] = [*job.recipe.texts("build", "track_features"), *weights]

@@ -74,7 +74,7 @@ class LocalExecutor:
         log_file = fresh_log(self._project.logs / f"{job.slot}{'.again' if apart else ''}.log")
         script_env = self._script_environment(job)
         if order.cores:
-            share = "COMPILE_SHARE" if job.recipe.uses_shared("extension") else "MAX_JOBS"
+            share = "COMPILE_SHARE" if job.recipe.is_extension else "MAX_JOBS"
             script_env.setdefault(share, str(order.cores))
         if order.is_crowded:
             script_env["COMPILE_CROWDED"] = str(os.getpid())

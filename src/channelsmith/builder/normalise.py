@@ -7,11 +7,13 @@ import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
 from channelsmith.builder.engine_marks import EngineMarks, useless_bytecode
 from channelsmith.conda import archive
+from channelsmith.package.metadata import RUN_EXPORTS_FILE, PackageMetadata, read_metadata
 from channelsmith.plan.build_keys import as_list
 
 # conda's traditional stand-in for the install prefix; the real one names the build machine's folders.
@@ -36,7 +38,8 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
         for member, content in archive.members(raw, ("info",))
         if content and not member.name.startswith(_DROPPED)
     }
-    listed = sorted(json.loads(info["info/paths.json"])["paths"], key=lambda entry: entry["_path"])
+    metadata = read_metadata(raw)
+    listed: list[Entry] = [dict(entry) for entry in sorted(metadata.path_entries(), key=itemgetter("_path"))]
     entries = {entry["_path"]: entry for entry in listed if not entry["_path"].startswith(_DROPPED)}
     unwanted = useless_bytecode(entries)
     entries = {name: entry for name, entry in entries.items() if name not in unwanted}
@@ -60,7 +63,7 @@ def normalise(raw: Path, target: Path, meta: Mapping[str, Any], extra_info: Mapp
                     member.mode = 0o755
                 writer.add(member, content)
         _describe_links(entries, links)
-        info |= _descriptions(info, entries, meta) | dict(extra_info)
+        info |= _descriptions(metadata, info, entries, meta) | dict(extra_info)
         for name, data in sorted(info.items()):
             writer.add_bytes(name, data)
 
@@ -160,19 +163,22 @@ def _index(written: Mapping[str, Any], meta: Mapping[str, Any]) -> dict[str, Any
 
 
 def _descriptions(
-    info: Mapping[str, bytes], entries: Mapping[str, Entry], meta: Mapping[str, Any]
+    metadata: PackageMetadata,
+    info: Mapping[str, bytes],
+    entries: Mapping[str, Entry],
+    meta: Mapping[str, Any],
 ) -> dict[str, bytes]:
     """The files under info/ that each engine writes in its own way."""
     about = {key: value for key, value in (meta.get("about") or {}).items() if value}
     written = {
         "info/about.json": _json(about | {"extra": meta.get("extra") or {}}),
-        "info/index.json": _json(_index(json.loads(info["info/index.json"]), meta)),
+        "info/index.json": _json(_index(metadata.index, meta)),
         "info/paths.json": _json({"paths": list(entries.values()), "paths_version": 1}),
         "info/files": "".join(f"{name}\n" for name in entries).encode(),
     }
-    if "info/run_exports.json" in info:
-        exports = json.loads(info["info/run_exports.json"])
-        written["info/run_exports.json"] = _json({k: _plain_specs(v) for k, v in exports.items() if v})
+    if metadata.has(RUN_EXPORTS_FILE):
+        exports = metadata.run_exports
+        written[RUN_EXPORTS_FILE] = _json({k: _plain_specs(v) for k, v in exports.items() if v})
     if meta["build"].get("noarch") == "generic":
         written["info/link.json"] = _json({"noarch": {"type": "generic"}, "package_metadata_version": 1})
     elif "info/link.json" in info:

@@ -9,16 +9,16 @@ from channelsmith.plan.jobs import Job
 from channelsmith.project.combinations import combination_of
 from channelsmith.util.findings import Finding, stop_on_errors
 
-_MENDED_BY_SHARED_LOGIC = ("source-old-standard",)
+_FIXED_BY_EXTENSION_LOGIC = ("source-old-standard",)
 
 
 def _combination(job: Job) -> Combination:
-    return combination_of(job.recipe.pins, job.platform, with_cuda=job.recipe.compiles_cuda)
+    return combination_of(job.recipe.stack, with_cuda=job.recipe.compiles_cuda)
 
 
 def _gate(job: Job, findings: Sequence[Finding], what: str) -> None:
-    mended = _MENDED_BY_SHARED_LOGIC if job.recipe.uses_shared("extension") else ()
-    ignored = (*mended, *job.recipe.options.ignore_findings)
+    fixed = _FIXED_BY_EXTENSION_LOGIC if job.recipe.is_extension else ()
+    ignored = (*fixed, *job.recipe.options.ignore_findings)
     stop_on_errors([finding for finding in findings if finding.id not in ignored], f"{what} cannot be built")
 
 
@@ -30,7 +30,7 @@ def check_pins(job: Job) -> None:
 def check_sources(job: Job, sources: Sequence[dict[str, Any]]) -> None:
     with_compat = any(other.name == "torch-compat" for other in job.needs["host"])
     for source in sources:
-        # A patch may mend the very line that the check would stop at.
+        # A patch may fix the very line that the check would stop at.
         if job.recipe.compiles and "patches" not in source:
             findings = check_source(Path(source["path"]), _combination(job), torch_compat=with_compat)
             _gate(job, findings, f"the source of {job}")

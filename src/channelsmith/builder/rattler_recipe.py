@@ -9,8 +9,8 @@ from channelsmith.builder.engine import REPEATABLE
 from channelsmith.plan.build_keys import as_list, put_options, renamed_keys
 from channelsmith.plan.inputs import recipe_files, script_pins
 from channelsmith.plan.jobs import Job
-from channelsmith.plan.recipe import is_true, spec_name
-from channelsmith.plan.render import deferred_pin
+from channelsmith.plan.recipe import is_true
+from channelsmith.plan.requirements import deferred_pin, required_name
 from channelsmith.util.errors import InputError
 from channelsmith.util.yamlio import dump_yaml
 
@@ -113,12 +113,12 @@ def _requirements(job: Job) -> dict[str, Any]:
     recipe = job.recipe
     kinds = {"build": "build", "host": "host", "run": "run", "run_constraints": "run_constrained"}
     section: dict[str, Any] = {new: list(map(_spec, recipe.requirements(old))) for new, old in kinds.items()}
-    built_with = {spec_name(spec) for spec in recipe.requirements("host") or recipe.requirements("build")}
+    built_with = {required_name(spec) for spec in recipe.requirements("host") or recipe.requirements("build")}
     any_python = recipe.noarch or is_true(recipe.section("build").get("python_version_independent"))
     tied = built_with.intersection(_TIED_TO_HOST) - ({"python"} if any_python else set())
     for index, spec in enumerate(recipe.requirements("run")):
-        if spec_name(spec) in tied or spec == "numpy x.x":
-            section["run"][index] = _pin(spec_name(spec), {"min_pin": "x.x", "max_pin": "x.x"})
+        if required_name(spec) in tied or spec == "numpy x.x":
+            section["run"][index] = _pin(required_name(spec), {"min_pin": "x.x", "max_pin": "x.x"})
     if exports := recipe.section("build").get("run_exports"):
         by_kind = exports if isinstance(exports, dict) else {"weak": exports}
         new_names = {old: new for new, old in renamed_keys("run_exports").items()}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from channelsmith.plan.jobs import Job
-from channelsmith.project.stock import stock_folder
+from channelsmith.project import builtin
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import GRACE_SECONDS, children_stopped
 from channelsmith.util.progress import about, log
@@ -31,7 +31,7 @@ class ResourceBudget:
     @classmethod
     def of_this_machine(cls, jobs: int | None = None) -> "ResourceBudget":
         # The build scripts measure memory, and must do so without us.
-        measures = runpy.run_path(str(stock_folder() / "recipes/_shared/extension/compile_jobs.py"))
+        measures = runpy.run_path(str(builtin.LOGIC / "extension/compile_jobs.py"))
         cores = len(os.sched_getaffinity(0))
         jobs = jobs or min(cores, MOST_JOBS_BY_DEFAULT)
         return cls(jobs, cores, measures["free_memory"](), measures["BYTES_PER_JOB"])

@@ -14,10 +14,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from channelsmith.conda import archive
 from channelsmith.conda.package_cache import evict
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import write_index
+from channelsmith.package.build_string import BuildString
+from channelsmith.package.metadata import read_metadata
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import link_or_copy
@@ -48,11 +49,11 @@ class Workspace:
 
 
 def _slot(index: Mapping[str, Any]) -> tuple[str, str, str]:
-    return index["subdir"], index["name"], index["build"].partition("_")[0]
+    return index["subdir"], index["name"], BuildString.parse(index["build"]).stack
 
 
 def own_record(package: Path, sha256: str) -> Record:
-    index = archive.read_index(package) | {"sha256": sha256, "size": package.stat().st_size}
+    index = read_metadata(package).index | {"sha256": sha256, "size": package.stat().st_size}
     return Record("", str(index["subdir"]), package.name, index)
 
 

@@ -2,22 +2,27 @@
 
 import hashlib
 import json
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from channelsmith.package.build_string import ANY_STACK
 from channelsmith.package.evidence import Level
+from channelsmith.plan.build_logic import expand_commands
 from channelsmith.plan.cross.parts import DebianLocks, parts_of
-from channelsmith.plan.jobs import Job
+from channelsmith.plan.jobs import Job, run_requirements
 from channelsmith.plan.ledger import Build, Ledger
 from channelsmith.plan.lock.store import LockStore
 from channelsmith.plan.recipe import SMOKE_FILE
+from channelsmith.plan.requirements import required_name
 from channelsmith.plan.sources import Sources, parse_overrides
-from channelsmith.plan.sources.tree import tree_files
-from channelsmith.project import ANY_STACK, Project, load_project, variants
-from channelsmith.project.variants import Pins, pin
+from channelsmith.project import Project, load_project, variants
+from channelsmith.project.copies import suggest_upgrade
+from channelsmith.project.variants import Pins
+from channelsmith.util.tree import portable_content, tree_files
 
 KEY_LENGTH = 8
 _NOT_BUILD_INPUTS = ("meta.yaml", SMOKE_FILE, variants.FILE_NAME)
@@ -31,30 +36,21 @@ def key_of(inputs: Mapping[str, str]) -> str:
     return digest(inputs)[:KEY_LENGTH]
 
 
-def _with_content(folder: Path) -> Iterator[tuple[str, bytes]]:
-    for path in tree_files(folder):
-        content = path.read_bytes()
-        # Line ends depend on the editor and on git's settings, and break shell scripts.
-        is_text = b"\0" not in content and path.suffix not in (".patch", ".diff")
-        plain = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") if is_text else content
-        yield str(path.relative_to(folder)), plain
-
-
 def recipe_files(job: Job) -> dict[str, bytes]:
     """What the build sees of the recipe's folder, beside the rendered meta.yaml."""
-    return {
-        name: content
-        for name, content in _with_content(job.recipe.folder)
-        if name not in _NOT_BUILD_INPUTS and not name.startswith("smoke_")
-    }
+    recipe = job.recipe
+    files = {}
+    for path in tree_files(recipe.folder):
+        name = str(path.relative_to(recipe.folder))
+        if name not in _NOT_BUILD_INPUTS and not name.startswith("smoke_"):
+            files[name] = portable_content(path)
+            if recipe.logic.calls and path.match("*.sh") and path.parent == recipe.folder:
+                files[name] = os.fsencode(expand_commands(os.fsdecode(files[name]), recipe.python))
+    return files
 
 
 def shared_files(job: Job) -> dict[str, bytes]:
-    return {
-        f"{folder.name}/{name}": content
-        for folder in job.recipe.shared_folders
-        for name, content in _with_content(folder)
-    }
+    return {name: portable_content(path) for name, path in job.recipe.logic.files.items()}
 
 
 def script_pins(job: Job) -> Pins:
@@ -68,20 +64,18 @@ def script_pins(job: Job) -> Pins:
 
 def claims_of(job: Job) -> dict[str, Any]:
     """What the package promises; the audit and the smoke bundle hold it to that."""
-    pins = {} if job.stack_tag == ANY_STACK else job.recipe.pins
-    cuda = pin(pins, "cuda_compiler_version") if job.recipe.compiles_cuda else None
-    torch_package = pin(pins, "pytorch_package")
-    needs = [*job.recipe.requirements("run"), *(s for o in job.needs["host"] for s in o.recipe.run_exports)]
-    names = {spec.split()[0] for spec in needs}
-    uses_torch = torch_package in names
+    stack, is_pinned = job.recipe.stack, job.stack_tag != ANY_STACK
+    needs = set(map(required_name, run_requirements(job))) if is_pinned else set()
+    cuda = stack.cuda_version if is_pinned and job.recipe.compiles_cuda else None
+    uses_torch = stack.pytorch_package in needs
     return {
         "stack": job.stack_tag,
         "recipe": job.name,
         "cuda": cuda,
-        "gpu_architectures": (pin(pins, "cuda_arch_list") or "").split() if cuda else [],
-        "cxx11_abi": pins["cxx11_abi"] == "1" if uses_torch and pin(pins, "cxx11_abi") else None,
-        "python": pin(pins, "python") if "python" in names else None,
-        "pytorch": pin(pins, "pytorch_version") if uses_torch else None,
+        "gpu_architectures": list(stack.gpu_architectures) if cuda else [],
+        "cxx11_abi": stack.cxx11_abi if uses_torch else None,
+        "python": stack.python if "python" in needs else None,
+        "pytorch": stack.pytorch_version if uses_torch else None,
     }
 
 
@@ -102,7 +96,7 @@ class Planner:
         self._inputs: dict[Job, dict[str, str]] = {}
 
     def inputs(self, job: Job) -> dict[str, str] | None:
-        """A digest for each kind of input, or None while the job or one that it needs has no fitting lock."""
+        """A digest for each kind of input, or None while the job or one that it needs has no current lock."""
         if job not in self._inputs:
             if (inputs := self._digests(job.converted_from or job)) is None:
                 return None
@@ -155,4 +149,5 @@ class Planner:
 def open_planner(folder: Path, sources: tuple[str, ...] = (), *, offline: bool = False) -> Planner:
     """A planner for the project in `folder`. Each of `sources` is NAME=PATH, as --source takes it."""
     project = load_project(folder)
+    suggest_upgrade(project)
     return Planner(project, Sources(parse_overrides(sources, project.recipe_names()), offline=offline))

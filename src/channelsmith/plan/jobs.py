@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from channelsmith.conda.platforms import Platform, host_platform, platform_named
-from channelsmith.plan.recipe import Recipe, spec_name
+from channelsmith.package.build_string import ANY_STACK
+from channelsmith.plan.recipe import Recipe
 from channelsmith.plan.render import render_recipe
-from channelsmith.project import ANY_STACK, CONFIG_FILE, Project
+from channelsmith.plan.requirements import required_name
+from channelsmith.project import CONFIG_FILE, Project
 from channelsmith.util.errors import InputError, suggest
 
 _KINDS = ("build", "host", "run", "test")
@@ -29,9 +31,6 @@ class Job:
     def stack_tag(self) -> str:
         """How the package's build string starts: the stack's name, or "any"."""
         return ANY_STACK if self.recipe.options.any_stack else self.stack
-
-    # Its name in the first release.
-    label = stack_tag
 
     @property
     def subdir(self) -> str:
@@ -126,7 +125,7 @@ class _Graph:
         for kind in _KINDS:
             runs_on = job.build_platform if kind == "build" else platform
             specs = run_requirements(job) if kind == "run" else job.recipe.requirements(kind)
-            providers = dict.fromkeys(self._provider(spec_name(spec), stack, runs_on) for spec in specs)
+            providers = dict.fromkeys(self._provider(required_name(spec), stack, runs_on) for spec in specs)
             job.needs[kind] = [self.job(folder, stack, runs_on) for folder in providers if folder]
         twin = self._slots.setdefault(job.slot, job)
         if twin.recipe.meta != job.recipe.meta:
@@ -141,13 +140,13 @@ class _Graph:
         config = self._project.config
         by_name = package.replace(f"{config.name}-", "channel-", 1)
         named = [folder for folder in (package, by_name) if folder in self._folders]
-        if folder := self._makers(named, stack, platform).get(package):
+        if folder := self._folders_by_package(named, stack, platform).get(package):
             return folder
         if (key := (stack, platform.subdir)) not in self._listed:
-            self._listed[key] = self._makers(config.stacks[stack].recipes, stack, platform)
+            self._listed[key] = self._folders_by_package(config.stacks[stack].recipes, stack, platform)
         return self._listed[key].get(package)
 
-    def _makers(self, folders: Sequence[str], stack: str, platform: Platform) -> dict[str, str]:
+    def _folders_by_package(self, folders: Sequence[str], stack: str, platform: Platform) -> dict[str, str]:
         """For each package that the folders make, the first that does."""
         recipes = ((folder, self.recipe(folder, stack, platform)) for folder in reversed(folders))
         return {recipe.name: folder for folder, recipe in recipes if not recipe.skipped}

@@ -9,30 +9,25 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from channelsmith.plan.build_logic import BuildLogic, Command, read_build_logic, shared_folder
+from channelsmith.project import builtin
 from channelsmith.project.stack import Stack
 from channelsmith.project.variants import Pins
 from channelsmith.util.errors import InputError
+from channelsmith.util.files import decode_text
 from channelsmith.util.yamlio import Document
 
 SMOKE_FILE = "smoke.py"
 OPTIONS_FILE = "channelsmith.yaml"
-SHARED_FOLDER = "_shared"
+# In a cross-build the host environment's Python cannot run here.
+BUILD_PYTHON = "$BUILD_PREFIX/bin/python"
 
-_NAME = re.compile(r"(?:[^\s:]+::)?([\w.-]+)")
-_SHARED_USE = re.compile(rf"{SHARED_FOLDER}/([\w-]+)")
 _CUDA_COMPILER = re.compile(r"""compiler\(\s*['"]cuda['"]""")
 _TEST_SCRIPTS = ("run_test.sh", "run_test.py")
 
 
 def is_true(value: object) -> bool:
     return str(value).lower() in ("true", "yes", "on")
-
-
-def spec_name(spec: str) -> str:
-    match = _NAME.match(spec)
-    if not match:
-        raise InputError(f"'{spec}' is not a conda package spec")
-    return match[1].lower()
 
 
 class Options(BaseModel):
@@ -53,6 +48,10 @@ class Recipe:
     template: str
     stack: Stack
     meta: dict[str, Any]
+    # The project's recipes/_shared, which need not exist.
+    shared: Path
+    # How the build's scripts run Python.
+    python: str
     # Rendered for a build on a machine of its own platform, whichever this one is.
     is_native: bool = False
     file_name: str = "meta.yaml"
@@ -102,17 +101,36 @@ class Recipe:
         path = self.folder / OPTIONS_FILE
         return Document.read(path).validated(Options) if path.exists() else Options()
 
+    @cached_property
+    def logic(self) -> BuildLogic:
+        in_files = (decode_text(path.read_bytes(), strict=False) for path in self.folder.glob("*.sh"))
+        scripts = [*self.texts("build", "script"), *in_files]
+        return read_build_logic(self.folder.name, self.shared, scripts, str(self.meta))
+
+    # These two are kept for programs that were written against the first release.
+    @property
+    def shared_folders(self) -> list[Path]:
+        own = (self.shared / name for name in sorted(self.logic.folders))
+        return [folder if folder.is_dir() else builtin.LOGIC / folder.name for folder in own]
+
     def uses_shared(self, name: str) -> bool:
-        return any(folder.name == name for folder in self.shared_folders)
+        return name in self.logic.folders
+
+    @property
+    def is_extension(self) -> bool:
+        """Whether the logic for PyTorch extensions builds it."""
+        return self.logic.uses(Command.BUILD_EXTENSION)
 
     @property
     def compiles(self) -> bool:
-        return self.uses_shared("extension") or self.compiles_cuda
+        return self.is_extension or self.compiles_cuda
 
     @property
     def compiles_cuda(self) -> bool:
-        names_nvcc = bool(_CUDA_COMPILER.search(self.template))
-        return self.options.always_cuda or (names_nvcc and self.pins.get("accelerator") == "cuda")
+        arguments = self.logic.calls.get(Command.BUILD_EXTENSION)
+        by_command = arguments is not None and "--cpu-only" not in arguments
+        wants_cuda = by_command or bool(_CUDA_COMPILER.search(self.template))
+        return self.options.always_cuda or (wants_cuda and self.stack.has_cuda)
 
     def requirements(self, kind: str) -> list[str]:
         return self.texts("test", "requires") if kind == "test" else self.texts("requirements", kind)
@@ -129,25 +147,14 @@ class Recipe:
         return path if path.is_file() else None
 
     @property
+    def smoke_helpers(self) -> list[Path]:
+        """The modules that any smoke.py may import."""
+        files = shared_folder(self.shared, "smoke")
+        return [files[name] for name in sorted(files) if name.endswith(".py") and "/" not in name]
+
+    @property
     def tested_by_engine(self) -> bool:
         """A test that only imports is left to the smoke run, which saves making the environment twice."""
         if self.texts("test", "commands") or any((self.folder / name).exists() for name in _TEST_SCRIPTS):
             return True
         return bool(self.texts("test", "imports")) and not self.smoke_file
-
-    @cached_property
-    def shared_folders(self) -> list[Path]:
-        """The shared build logic that the rendered recipe or its scripts name, and what that names."""
-        texts = [str(self.meta), *(path.read_text(errors="replace") for path in self.folder.glob("*.sh"))]
-        folders: set[Path] = set()
-        while texts:
-            for name in _SHARED_USE.findall(texts.pop()):
-                folder = self.folder.parent / SHARED_FOLDER / name
-                if not folder.is_dir():
-                    raise InputError(f"the recipe {self.folder.name} uses {folder}, which is not a folder")
-                if folder not in folders:
-                    folders.add(folder)
-                    texts += [
-                        path.read_text(errors="replace") for path in folder.glob("*.*") if path.is_file()
-                    ]
-        return sorted(folders)

@@ -8,8 +8,8 @@ from typing import Any
 from channelsmith.plan.build_keys import as_list, renamed_keys, take_options
 from channelsmith.plan.expressions import Evaluator
 from channelsmith.plan.recipe import is_true
-from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES
 from channelsmith.util.errors import InputError, suggest
+from channelsmith.util.tree import ARCHIVE_SUFFIXES
 from channelsmith.util.yamlio import Document, Location
 
 _SECTIONS = ("package", "source", "build", "requirements", "tests", "about", "extra")

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from channelsmith.conda.platforms import Platform
+from channelsmith.package.build_string import ANY_STACK
 from channelsmith.package.evidence import EvidenceStore
-from channelsmith.project import variants
+from channelsmith.project import builtin, variants
 from channelsmith.project.config import ChannelConfig
 from channelsmith.project.stack import SITE_CUDA, Stack
 from channelsmith.project.variants import Pins
@@ -14,8 +15,6 @@ from channelsmith.util.yamlio import Document
 
 CONFIG_FILE = Path("channel/channel.yaml")
 RECIPE_FILES = ("meta.yaml", "recipe.yaml")
-# The build string of a package that is the same on every stack starts with this.
-ANY_STACK = "any"
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Project:
     @property
     def recipes(self) -> Path:
         return self.root / "recipes"
+
+    @property
+    def shared(self) -> Path:
+        return self.recipes / builtin.SHARED_FOLDER
 
     @property
     def locks(self) -> Path:
@@ -48,11 +51,24 @@ class Project:
     def evidence(self) -> EvidenceStore:
         return EvidenceStore(self.channel)
 
-    def recipe_names(self) -> list[str]:
+    def own_recipe_names(self) -> list[str]:
+        """The recipes under the project's recipes/."""
         return sorted({path.parent.name for file in RECIPE_FILES for path in self.recipes.glob(f"*/{file}")})
 
+    def recipe_names(self) -> list[str]:
+        """Every recipe that the project can build: its own, and the built-in ones."""
+        return sorted({*self.own_recipe_names(), *builtin.recipe_names()})
+
+    def is_builtin(self, name: str) -> bool:
+        """Whether the built-in recipe of that name is used. The project's own would replace it."""
+        own_files = (self.recipes / name / file for file in RECIPE_FILES)
+        return name in builtin.recipe_names() and not any(path.exists() for path in own_files)
+
+    def recipe_folder(self, name: str) -> Path:
+        return (builtin.RECIPES if self.is_builtin(name) else self.recipes) / name
+
     def recipe_file(self, name: str) -> Path:
-        meta, recipe = (self.recipes / name / file for file in RECIPE_FILES)
+        meta, recipe = (self.recipe_folder(name) / file for file in RECIPE_FILES)
         if not recipe.exists():
             return meta
         if meta.exists():

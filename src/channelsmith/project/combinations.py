@@ -2,30 +2,30 @@
 
 from pathlib import Path
 
-from channelsmith.conda.platforms import Platform, platform_named
+from channelsmith.conda.platforms import platform_named
 from channelsmith.diagnose.check import Combination
 from channelsmith.project import load_project
-from channelsmith.project.variants import Pins, pin
+from channelsmith.project.stack import Stack
 
 
-def combination_of(pins: Pins, platform: Platform, *, with_cuda: bool = True) -> Combination:
-    cuda = pin(pins, "cuda_compiler_version") if with_cuda else None
+def combination_of(stack: Stack, *, with_cuda: bool = True) -> Combination:
+    cuda = stack.cuda_version if with_cuda else None
     return Combination.parse(
         cuda=cuda,
-        gcc=pin(pins, "cxx_compiler_version"),
-        pytorch=pin(pins, "pytorch_version"),
-        python=pin(pins, "python"),
-        architectures=(pin(pins, "cuda_arch_list") or "").split() if cuda else (),
-        platform=platform.subdir,
-        cxx11_abi=pin(pins, "cxx11_abi"),
-        pytorch_builder=pin(pins, "pytorch_builder"),
+        gcc=stack.gcc,
+        pytorch=stack.pytorch_version,
+        python=stack.python,
+        architectures=stack.gpu_architectures if cuda else (),
+        platform=stack.platform.subdir,
+        cxx11_abi=None if stack.cxx11_abi is None else str(int(stack.cxx11_abi)),
+        pytorch_builder=stack.pytorch_builder,
     )
 
 
 def project_combinations(folder: Path) -> dict[str, Combination]:
     project = load_project(folder)
     return {
-        f"{name} {platform.subdir}": combination_of(project.pins(name, platform), platform)
+        f"{name} {platform.subdir}": combination_of(project.stack(name, platform))
         for name, stack in project.config.stacks.items()
         for platform in map(platform_named, stack.platforms)
     }

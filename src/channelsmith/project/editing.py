@@ -1,6 +1,6 @@
-"""Adding items to the lists of a YAML file, keeping its comments, layout, encoding and line ends."""
+"""Editing a user's files, keeping their comments, layout, encoding and line ends."""
 
-import codecs
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,19 +8,35 @@ from typing import Any
 import yaml
 
 from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import decode_text, replacing, text_encoding
 from channelsmith.util.yamlio import Document
 
 Keys = tuple[str, ...]
 
-_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+class EditedFile:
+    """A user's text file, read so that it can be written back in the same encoding and line ends."""
+
+    def __init__(self, path: Path) -> None:
+        raw = path.read_bytes()
+        self._mark, self._encoding = text_encoding(raw)
+        self.text = decode_text(raw, path, keep_line_ends=True)
+
+    def encode(self, text: str) -> bytes:
+        return self._mark + text.encode(self._encoding)
+
+
+def replace_content(path: Path, content: bytes) -> None:
+    """Replace a file in one step, keeping its permissions."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+        shutil.copymode(path, scratch)
 
 
 def with_items(path: Path, additions: Sequence[tuple[Keys, str]]) -> bytes:
     """The file's bytes with each item in the list that its keys lead to, which is made if it is missing."""
-    raw = path.read_bytes()
-    mark = next((mark for mark in _ENCODINGS if raw.startswith(mark)), b"")
-    encoding = _ENCODINGS.get(mark, "utf-8")
-    text = raw.removeprefix(mark).decode(encoding)
+    file = EditedFile(path)
+    text = file.text
     expected = Document(text, path).data
     try:
         for keys, item in additions:
@@ -36,7 +52,7 @@ def with_items(path: Path, additions: Sequence[tuple[Keys, str]]) -> bytes:
             f"{path} cannot be changed at just {places}: an alias shares the list",
             "Nothing was changed. Give each stack a list of its own.",
         )
-    return mark + text.encode(encoding)
+    return file.encode(text)
 
 
 def _listed(data: Any) -> Any:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from channelsmith.package.build_string import ANY_STACK, BuildString
 from channelsmith.package.evidence import Level
 from channelsmith.project import CONFIG_FILE, Project, load_project
 from channelsmith.project.stock import stock_folder
@@ -16,7 +17,7 @@ class Policy:
     project: Project
 
     def stack_of(self, name: str, build: str) -> str | None:
-        stack = build.partition("_")[0]
+        stack = BuildString.parse(build).stack
         return stack if stack in self.project.config.stacks else None
 
     def required_evidence(self, name: str, build: str) -> Level:
@@ -24,6 +25,9 @@ class Policy:
         if name in (*config.support, f"{config.name}-stack", f"{config.name}-devel"):
             return "audited"
         stack = self.stack_of(name, build)
+        # A built-in recipe has no ops to run, and the user should not have to list it.
+        if (stack or BuildString.parse(build).stack == ANY_STACK) and self.project.is_builtin(name):
+            return "audited"
         return config.stacks[stack].evidence if stack else DEFAULT_EVIDENCE
 
     def label_of(self, name: str, build: str) -> str | None:

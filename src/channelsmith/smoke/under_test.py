@@ -11,7 +11,8 @@ from channelsmith.conda import archive
 from channelsmith.plan.inputs import digest
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
-from channelsmith.plan.recipe import SHARED_FOLDER, SMOKE_FILE
+from channelsmith.plan.recipe import SMOKE_FILE
+from channelsmith.project.builtin import SHARED_FOLDER
 from channelsmith.smoke.manifest import PackageDescription
 
 PAYLOAD = Path(__file__).parent / "payload"
@@ -28,7 +29,7 @@ class PackageUnderTest:
     def check_files(self) -> dict[str, bytes]:
         folder = self.job.recipe.folder
         own = [folder / SMOKE_FILE, *sorted(folder.glob("smoke_*"))]
-        shared = sorted((folder.parent / SHARED_FOLDER / "smoke").glob("*.py"))
+        shared = self.job.recipe.smoke_helpers
         return {
             f"checks/{name}/{path.name}": path.read_bytes()
             for name, paths in ((folder.name, own), (SHARED_FOLDER, shared))

@@ -1,6 +1,7 @@
 """Feedstocks, rendered by the real conda-smithy and built by plain conda-build."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from engine_projects import files_of
 from projects import edit, small_project, stock_project, write
 
 from channelsmith.conda.client import isolated_environment
+from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.tools import build_tools
 
 
@@ -49,6 +51,28 @@ def test_it_builds_with_no_project_around_it_and_keeps_its_owners_edits(channels
     again = ["-C", project, "feedstock", "app", "--output", folder]
     write(folder / "recipe/mine.txt", "kept")
     assert "mine.txt was edited or added by hand" in channelsmith(*again, expect=1).stderr
+
+
+@pytest.mark.full
+def test_plain_conda_build_compiles_an_extension_from_its_feedstock(channelsmith, tmp_path):
+    project = stock_project(tmp_path / "project")
+    channelsmith("-C", project, "build", "channel-devel", "--stack", "cpu")
+    channel = tmp_path / "ourchannel"
+    channelsmith("publish", *project.glob("channel/dist/builds/linux-64/*.conda"), "--to", channel)
+    folder = feedstock_of(
+        channelsmith, project, "chamferdist", "--stack", "cpu", "--channel-url", channel.as_uri()
+    )
+    folder = folder.rename(tmp_path / "feedstock")
+    shutil.rmtree(project)
+    (variant,) = folder.glob(".ci_support/linux_64*.yaml")
+    channels = [channel.as_uri(), CondaSettings.of_user().channel_url("conda-forge")]
+    condarc = {"channels": channels, "pkgs_dirs": [str(tmp_path / "packages")]}
+    env = isolated_environment(tmp_path / "home", build_tools(), condarc)
+    command = ["conda-build", folder / "recipe", "-m", variant, "--croot", tmp_path / "out"]
+    # Its own test imports the compiled module.
+    subprocess.run(command, env=env, cwd=tmp_path, check=True)
+    (package,) = tmp_path.glob("out/linux-64/chamferdist-1.0.3-cpu_h*")
+    assert any(name.endswith(".so") for name in files_of(package))
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,14 @@
 import subprocess
 
 import pytest
-from projects import recipe_module, write
+from projects import builtin_script, write
 
 from channelsmith.builder.compile_cache import compile_cache_variables
 from channelsmith.conda.tools import tool_environment
+from channelsmith.project import builtin
 
-build = recipe_module("_shared/extension/build_extension.py")
-toolchain = recipe_module("_shared/extension/toolchain.py")
+build = builtin_script(builtin.LOGIC / "extension/build_extension.py")
+toolchain = builtin_script(builtin.LOGIC / "extension/toolchain.py")
 
 HEADER = """
 #pragma once

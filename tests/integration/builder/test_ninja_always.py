@@ -5,9 +5,10 @@ import os
 import subprocess
 
 import pytest
-from projects import CHECKOUT, edit, write
+from projects import edit, write
 
 from channelsmith.conda.tools import tool_environment
+from channelsmith.project import builtin
 
 # The first is the newest for Python 3.8; the second runs programs through another method.
 SETUPTOOLS = ("75.3", "84")
@@ -49,7 +50,7 @@ def python(request, tmp_path):
     write(tmp_path / "b.c", "#include <words.h>\nconst char* again(void) { return words(); }\n")
     env = {
         "PATH": f"{tools}:{os.environ['PATH']}",
-        "PYTHONPATH": str(CHECKOUT / "recipes/_shared/extension"),
+        "PYTHONPATH": str(builtin.LOGIC / "extension"),
         "PYTHONDONTWRITEBYTECODE": "1",
         "CC": str(tmp_path / "cc"),
         "MAX_JOBS": "2",

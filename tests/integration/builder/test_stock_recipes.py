@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from clients import picked_by
 from packages import make_package
-from projects import CHECKOUT, edit, jobs_of, stock_project
+from projects import CHECKOUT, edit, jobs_of, stock_project, write
 
 from channelsmith.builder.engine_recipe import final_meta
 from channelsmith.channel.publish import publish
@@ -19,11 +19,23 @@ from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.tools import build_tools
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
-from channelsmith.plan.lock.request import foreseen_index
+from channelsmith.plan.lock.request import expected_index
 from channelsmith.plan.lock.resolve import lock_jobs
-from channelsmith.project import load_project
+from channelsmith.project import builtin, load_project
 
 UPSTREAM = ["pytorch3d", "maskrcnn-benchmark"]
+EXTENSION_REQUIREMENTS = """\
+  build:
+    - {{ compiler("c") }}
+    - {{ compiler("cxx") }}
+    - {{ stdlib("c") }}
+    - {{ compiler("cuda") }}  # [accelerator == "cuda" and cuda_provider == "conda-forge"]
+    - cudatoolkit-dev {{ cuda_compiler_version }}.*  # [cuda_provider == "cudatoolkit-dev"]
+    - ninja
+  host:
+    - python
+    - ourchannel-devel * {{ stack }}_*
+"""
 RENDER = """
 import json, sys
 from conda_build import api
@@ -41,12 +53,16 @@ print(json.dumps({
 
 @pytest.mark.parametrize("name", UPSTREAM)
 def test_conda_build_renders_a_recipe_as_we_do(tmp_path, name):
-    tools = build_tools()
+    tools, folder = build_tools(), stock_project(tmp_path / "project")
+    # conda-build is given in full what the command brings along. We render the short form.
+    recipe = folder / "recipes" / name / "meta.yaml"
+    host = "  host:\n    - nvidiacub" if name == "pytorch3d" else "  host:\n    - torch-compat"
+    edit(recipe, host, EXTENSION_REQUIREMENTS + host.removeprefix("  host:\n"))
     command = [
         tools / "bin/python",
         "-c",
         RENDER,
-        CHECKOUT / "recipes" / name,
+        recipe.parent,
         CHECKOUT / "conda_build_config.yaml",
     ]
     env = isolated_environment(tmp_path, tools, {"channels": [tmp_path.as_uri()], "offline": True})
@@ -76,20 +92,25 @@ def test_the_upstream_recipes_solve_from_nothing(tmp_path, caplog):
 def test_lint_passes_the_stock_and_finds_real_faults(channelsmith, tmp_path):
     recipes = stock_project(tmp_path) / "recipes"
     edit(recipes / "chamferdist/meta.yaml", "  license: MIT\n", "")
-    edit(
-        recipes / "chamferdist/meta.yaml",
-        '{{ channel_name | default("ourchannel") }}-devel * {{ stack }}_*',
-        "pytorch",
-    )
+    # Named by its path, the logic brings no requirements.
+    by_path = "{{ PYTHON }} {{ RECIPE_DIR }}/../_shared/extension/build_extension.py"
+    edit(recipes / "chamferdist/meta.yaml", "channelsmith-build-extension", by_path)
+    write(recipes / "_shared/extension/toolchain.py", "")
     edit(recipes / "maskrcnn-benchmark/meta.yaml", "57eec25b75144d9fb1a6857f32553e1574177daf", "main")
     edit(recipes / "acrv-datasets/meta.yaml", "package:", "{% set a = stack.upper() %}\npackage:")
     findings = json.loads(channelsmith("-C", tmp_path, "lint", "--json", expect=1).stdout)["findings"]
-    assert {(finding["cause"].partition(":")[0], finding["id"]) for finding in findings} == {
+    assert {(finding["cause"].split()[0].rstrip(":"), finding["id"]) for finding in findings} == {
         ("chamferdist", "lint-smithy"),
         ("chamferdist", "lint-no-stack"),
         ("maskrcnn-benchmark", "lint-moving-source"),
         ("acrv-datasets", "lint-smithy-unreadable"),
+        ("recipes/_shared/extension/toolchain.py", "lint-overrides-builtin"),
     }
+
+
+def test_the_builtin_recipes_pass_lint(channelsmith):
+    result = channelsmith("-C", CHECKOUT, "lint", *builtin.recipe_names(), "--json")
+    assert json.loads(result.stdout)["findings"] == []
 
 
 @pytest.mark.parametrize(
@@ -112,13 +133,13 @@ def test_a_stack_without_its_channels_says_what_is_missing(
 
 
 @pytest.fixture(scope="module")
-def foreseen_channel(tmp_path_factory):
+def expected_channel(tmp_path_factory):
     """Every x86 stack's packages with the metadata that a build gives them, and no content."""
-    folder, project = tmp_path_factory.mktemp("foreseen"), load_project(CHECKOUT)
+    folder, project = tmp_path_factory.mktemp("expected"), load_project(CHECKOUT)
     jobs = select_jobs(project, ["chamferdist", "fcos"], ["torch16", "cpu", "cuda130", "cuda129"])
     packages = []
     for job in {job.slot: job for job in with_prerequisites(jobs)}.values():
-        build, index = final_meta(project, job, "00000000", 0)["build"], foreseen_index(job)
+        build, index = final_meta(project, job, "00000000", 0)["build"], expected_index(job)
         index |= {"build": build["string"], "track_features": " ".join(build.get("track_features", ()))}
         packages.append(make_package(folder, **index))
     publish(packages, folder / "ourchannel")
@@ -135,8 +156,8 @@ def foreseen_channel(tmp_path_factory):
         (["chamferdist", "ourchannel-stack=*=cpu"], "13.0", "cpu"),
     ],
 )
-def test_clients_pick_the_stack_that_fits(foreseen_channel, tmp_path, client, specs, cuda, stack):
-    picked = picked_by(client, foreseen_channel, specs, cuda, tmp_path)
+def test_clients_pick_the_stack_that_fits(expected_channel, tmp_path, client, specs, cuda, stack):
+    picked = picked_by(client, expected_channel, specs, cuda, tmp_path)
     assert picked[specs[0]].startswith(f"{stack}_") and picked["pytorch"].startswith(f"{stack}_")
 
 

@@ -8,9 +8,9 @@ from projects import edit, small_project, write
 
 from channelsmith.plan.jobs import select_jobs
 from channelsmith.plan.sources import Sources
-from channelsmith.plan.sources.tree import unpack
 from channelsmith.project import load_project
 from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.tree import unpack
 
 
 @pytest.fixture(autouse=True)

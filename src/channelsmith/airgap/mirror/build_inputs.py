@@ -17,12 +17,12 @@ from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.lock.resolve import lock_jobs
 from channelsmith.plan.selection import jobs_to_build, split_by_source
 from channelsmith.plan.sources import Source
-from channelsmith.plan.sources.tree import tree_files
 from channelsmith.project import CONFIG_FILE, Project, variants
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import read_text
 from channelsmith.util.progress import log, step
 from channelsmith.util.redact import redact
+from channelsmith.util.tree import tree_files
 
 # Where the project's copy holds what --source named.
 GIVEN_SOURCES = "given-sources"

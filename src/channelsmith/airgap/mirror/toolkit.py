@@ -17,10 +17,10 @@ from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.tool_locks import CHANNEL, own_requirements, tool_table
 from channelsmith.conda.tools import fetch_tool
-from channelsmith.plan.sources.tree import tree_files
 from channelsmith.project.stock import STOCK_PARTS, stock_folder
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.progress import step
+from channelsmith.util.tree import tree_files
 
 _UNPACKER = "micromamba"
 # What `build --offline` installs at the site.

@@ -20,12 +20,12 @@ from channelsmith.authoring.add.stacks import Choice, choose_stacks
 from channelsmith.authoring.add.tables import names
 from channelsmith.conda.solver import Solver
 from channelsmith.plan.jobs import select_jobs
-from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES
 from channelsmith.project import CONFIG_FILE, Project, load_project
-from channelsmith.project.editing import with_items
+from channelsmith.project.editing import replace_content, with_items
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import replacing, sha256_of, write_text
+from channelsmith.util.tree import ARCHIVE_SUFFIXES
 
 # The project's folder for sdists that no index serves.
 SOURCES = "sources"
@@ -73,6 +73,11 @@ def _free_folder(project: Project, name: str) -> Path:
                 f"{taken} already exists",
                 "Nothing was changed. Edit that recipe, or give this one another --name.",
             )
+    if project.is_builtin(name):
+        raise ChannelsmithError(
+            f"channelsmith has a built-in recipe named {name}",
+            "Nothing was changed. Give this one another --name.",
+        )
     return project.recipes / name
 
 
@@ -113,12 +118,6 @@ def _draft(extension: Extension, source: dict[str, str], choice: Choice, mapper:
     )
 
 
-def _replace(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
-        shutil.copymode(path, scratch)
-
-
 def _write(project: Project, folder: Path, draft: Draft, origin: Origin, stacks: list[str]) -> None:
     config = (project.root / CONFIG_FILE).resolve()
     # Two runs at once would each write channel.yaml without the other's recipe.
@@ -139,7 +138,7 @@ def _write(project: Project, folder: Path, draft: Draft, origin: Origin, stacks:
                 raise ChannelsmithError(
                     f"{kept} exists, and is another file", "Nothing was changed. Move it away."
                 )
-        undo.callback(_replace, config, before)
-        _replace(config, after)
+        undo.callback(replace_content, config, before)
+        replace_content(config, after)
         select_jobs(load_project(project.root), [folder.name], stacks)
         undo.pop_all()

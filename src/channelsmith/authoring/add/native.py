@@ -35,7 +35,7 @@ class Native:
     modules: list[str] = field(default_factory=list)
     own_names: set[str] = field(default_factory=set)
     switches: list[Switch] = field(default_factory=list)
-    # The arguments of _shared/cpu_only/prepare.py; None if the source needs no such help.
+    # The arguments of channelsmith-strip-cuda; None if the source needs no such help.
     cpu_preparation: list[str] | None = None
     has_cython: bool = False
     compiles_at_first_use: bool = False

@@ -13,10 +13,10 @@ from packaging.version import Version
 
 from channelsmith.conda.download import UnreachableError, cached_path, download, fetch_pinned
 from channelsmith.plan.sources.pypi import PackageIndex
-from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES, unpack
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import link_or_copy, sha256_of
 from channelsmith.util.progress import log
+from channelsmith.util.tree import ARCHIVE_SUFFIXES, unpack
 
 _CHECKSUM = re.compile(r"#sha256=([0-9a-f]{64})$")
 _KINDS = "SOURCE is a folder, an sdist, or a PyPI name with an optional ==VERSION."

@@ -1,11 +1,11 @@
 """Reading the files of somebody else's source, and never one outside it."""
 
 import ast
-import codecs
 import warnings
 from pathlib import Path
 
 from channelsmith.util.errors import InputError
+from channelsmith.util.files import read_text
 
 MAX_FILE_BYTES = 4 * 2**20
 
@@ -27,10 +27,7 @@ class SourceFiles:
             return ""
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"the source's {name} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        raw = path.read_bytes()
-        is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = raw.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return read_text(path, strict=False)
 
 
 def parse_python(text: str, name: str) -> ast.Module:

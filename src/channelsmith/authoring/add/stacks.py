@@ -16,20 +16,32 @@ from channelsmith.diagnose.check import check_source
 from channelsmith.diagnose.check.source import source_rules
 from channelsmith.project import Project
 from channelsmith.project.combinations import combination_of
+from channelsmith.project.stack import Stack
 from channelsmith.project.variants import Pins
 from channelsmith.util.errors import ChannelsmithError, InputError, suggest
+from channelsmith.util.versions import parse_version
 
 
 @dataclass(frozen=True)
 class Target:
     """A stack, on this machine's platform if it has that."""
 
-    stack: str
-    platform: Platform
-    pins: Pins
+    pinned: Stack
+
+    @property
+    def stack(self) -> str:
+        return self.pinned.name
+
+    @property
+    def platform(self) -> Platform:
+        return self.pinned.platform
+
+    @property
+    def pins(self) -> Pins:
+        return self.pinned.pins
 
     def wants(self, requirement: Requirement) -> bool:
-        python = self.pins.get("python", "3")
+        python = self.pinned.python or "3"
         machine = {
             **{"python_version": python, "python_full_version": f"{python}.99", "extra": ""},
             **{"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"},
@@ -53,7 +65,7 @@ class Choice:
 def _target(project: Project, stack: str) -> Target:
     platforms = [platform_named(name) for name in project.config.stacks[stack].platforms]
     platform = host_platform() if host_platform() in platforms or not platforms else platforms[0]
-    return Target(stack, platform, project.pins(stack, platform))
+    return Target(project.stack(stack, platform))
 
 
 def _is_outside(bounds: SpecifierSet, *versions: str) -> bool:
@@ -64,7 +76,7 @@ def _is_outside(bounds: SpecifierSet, *versions: str) -> bool:
 
 
 def _version_misfit(extension: Extension, target: Target) -> str | None:
-    python = target.pins.get("python", "")
+    python = target.pinned.python or ""
     # A stack pins no patch release of Python.
     if _is_outside(extension.python, python, f"{python}.99"):
         return f"it has Python {python}, and the source asks for {extension.python}"
@@ -78,22 +90,21 @@ def _version_misfit(extension: Extension, target: Target) -> str | None:
 
 
 def _judge_source(extension: Extension, folder: Path, target: Target) -> tuple[str | None, bool]:
-    """What in the source stops a build for the stack, and whether torch-compat has something to mend."""
+    """What in the source stops a build for the stack, and whether torch-compat has something to fix."""
     if extension.native.kind == "python":
         return None, False
-    with_cuda = extension.native.kind != "cpu" and target.pins.get("accelerator") == "cuda"
-    findings = check_source(folder, combination_of(target.pins, target.platform, with_cuda=with_cuda))
-    mended = [finding for finding in findings if source_rules()[finding.id].torch_compat]
-    stopping = [each.cause for each in findings if each.severity == "error" and each not in mended]
+    with_cuda = extension.native.kind != "cpu" and target.pinned.has_cuda
+    findings = check_source(folder, combination_of(target.pinned, with_cuda=with_cuda))
+    fixable = [finding for finding in findings if source_rules()[finding.id].torch_compat]
+    stopping = [each.cause for each in findings if each.severity == "error" and each not in fixable]
     needs_compat = any(
-        each.severity == "error" or each.id not in signs().repaired_by_build for each in mended
+        each.severity == "error" or each.id not in signs().repaired_by_build for each in fixable
     )
     return (stopping[0].rstrip(".") if stopping else None), needs_compat
 
 
 def _major(target: Target) -> int:
-    major = target.pins.get("pytorch_version", "").partition(".")[0]
-    return int(major) if major.isdigit() else 0
+    return next(iter(parse_version(target.pinned.pytorch_version or "")), 0)
 
 
 def choose_stacks(
@@ -106,7 +117,7 @@ def choose_stacks(
     choice = Choice()
     targets = [_target(project, stack) for stack in project.config.stacks if stack in named or not named]
     for target in sorted(targets, key=_major, reverse=True):
-        if extension.native.kind == "cuda" and target.pins.get("accelerator") != "cuda":
+        if extension.native.kind == "cuda" and not target.pinned.has_cuda:
             if named:
                 raise ChannelsmithError(
                     f"{extension.name} builds only with CUDA, which the stack {target.stack} lacks"
@@ -116,7 +127,7 @@ def choose_stacks(
             choice.left_out[target.stack] = f"it is not for this machine's platform, {host_platform().subdir}"
         elif not named and choice.targets and _major(target) < _major(choice.targets[0]):
             choice.left_out[target.stack] = (
-                f"its PyTorch {target.pins.get('pytorch_version')} is a major version behind"
+                f"its PyTorch {target.pinned.pytorch_version} is a major version behind"
             )
         else:
             stopping, needs_compat = _judge_source(extension, folder, target)

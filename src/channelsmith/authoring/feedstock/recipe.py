@@ -7,16 +7,18 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from channelsmith.builder.engine_recipe import final_meta, meta_text, write_files
+from channelsmith.package.build_string import BuildString
 from channelsmith.plan.cross.parts import parts_of
 from channelsmith.plan.inputs import Planner, recipe_files, script_pins, shared_files
 from channelsmith.plan.jobs import Job
-from channelsmith.plan.recipe import SHARED_FOLDER
 from channelsmith.plan.sources import Source, sources_of
 from channelsmith.plan.sources.pypi import PackageIndex
-from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES, copy_tree, unpack
 from channelsmith.project import CONFIG_FILE, RECIPE_FILES, variants
+from channelsmith.project.builtin import SHARED_FOLDER
+from channelsmith.project.stack import SITE_CUDA
 from channelsmith.util.errors import InputError
 from channelsmith.util.redact import redact
+from channelsmith.util.tree import ARCHIVE_SUFFIXES, copy_tree, unpack
 from channelsmith.util.yamlio import dump_yaml
 
 _KEY = "@key@"
@@ -25,15 +27,15 @@ _INNER_SCRIPT = "build_steps.sh"
 
 def refuse_unfit(job: Job) -> None:
     """A CI service has none of what channelsmith lends to a build."""
-    pins = job.recipe.pins
-    if pins.get("toolchain") == "debian" and parts_of(job):
+    stack = job.recipe.stack
+    if stack.is_debian and parts_of(job):
         raise InputError(f"{job} is built with Debian's cross toolchain, which only channelsmith sets up")
     if job.is_cross and not job.converted_from:
         raise InputError(
             f"{job} is a cross-build, and a feedstock builds on its own platform",
             f"Set stacks.{job.stack}.native to true in {CONFIG_FILE}.",
         )
-    if pins.get("cuda_provider") == "site" and job.recipe.compiles_cuda:
+    if stack.cuda_provider == SITE_CUDA and job.recipe.compiles_cuda:
         raise InputError(
             f"{job} is built with stacks.{job.stack}.cuda_home, which a CI service does not have"
         )
@@ -44,7 +46,7 @@ def write_recipe(planner: Planner, job: Job, folder: Path, channels: Sequence[st
     meta = final_meta(planner.project, job, _KEY, last.serial + 1 if last else 0)
     build = meta["build"]
     if _KEY in build["string"]:
-        build["string"] = f"{job.stack_tag}_h{_KEY}"
+        build["string"] = str(BuildString(job.stack_tag, _KEY))
     # conda-smithy keeps only the pins that it sees used, and does not look into our scripts.
     build["force_use_keys"] = [*job.recipe.texts("build", "force_use_keys"), *script_pins(job)]
     meta["source"] = [

@@ -16,11 +16,11 @@ from channelsmith.plan.cross.parts import DebianLocks, Part, parts_of
 from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import Job
-from channelsmith.plan.recipe import SHARED_FOLDER
-from channelsmith.plan.sources.tree import tree_files
 from channelsmith.project import CONFIG_FILE, Project, variants
+from channelsmith.project.builtin import SHARED_FOLDER
 from channelsmith.util.files import sha256_of
 from channelsmith.util.redact import redact
+from channelsmith.util.tree import tree_files
 from channelsmith.util.yamlio import dump_yaml
 
 

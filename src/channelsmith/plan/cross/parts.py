@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from channelsmith.conda.platforms import Platform, host_platform
+from channelsmith.plan.build_logic import Command
 from channelsmith.plan.jobs import Job
 from channelsmith.project import Project
 from channelsmith.util.errors import InputError
@@ -65,15 +66,14 @@ def parts_of(job: Job) -> list[Part]:
     recipe = job.recipe
     if not job.is_cross or job.converted_from:
         return []
-    is_debian = recipe.pins.get("toolchain") == "debian"
+    is_debian = recipe.stack.is_debian
     names = [
-        *(["python"] if recipe.uses_shared("debian") else []),
+        *(["python"] if recipe.logic.uses(Command.REPACK_DEBIAN) else []),
         *(["compiler"] if is_debian and recipe.compiles else []),
         *(["cuda"] if is_debian and recipe.compiles_cuda else []),
-        *(EMULATION if recipe.uses_shared("extension") or (is_debian and recipe.compiles) else []),
+        *(EMULATION if recipe.is_extension or (is_debian and recipe.compiles) else []),
     ]
-    gcc = recipe.pins.get("cxx_compiler_version", "").partition(".")[0]
-    return [part_named(name, job.platform, gcc) for name in names]
+    return [part_named(name, job.platform, recipe.stack.gcc_major) for name in names]
 
 
 class DebianLocks:

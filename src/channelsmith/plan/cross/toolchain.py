@@ -5,8 +5,6 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from packaging.version import Version
-
 from channelsmith.conda.platforms import Platform, host_platform
 from channelsmith.plan.cross.apt import Apt
 from channelsmith.plan.cross.parts import EMULATION, DebianLocks, Part, debian_settings, part_named, parts_of
@@ -15,6 +13,7 @@ from channelsmith.plan.jobs import Job
 from channelsmith.project import Project
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import replacing, write_text
+from channelsmith.util.versions import parse_version
 
 _BINUTILS = ("ar", "nm", "ranlib", "strip")
 
@@ -35,7 +34,7 @@ def _emulator(roots: Mapping[str, Path], target: Platform) -> str:
 
 def _compilers(roots: Mapping[str, Path], target: Platform, gcc: str) -> dict[str, str]:
     needed = debian_settings()["glibc"]
-    if Version(platform.libc_ver()[1] or "0") < Version(needed):
+    if parse_version(platform.libc_ver()[1]) < parse_version(needed):
         raise ChannelsmithError(
             f"Debian's cross compiler needs glibc {needed} or later on the machine that builds"
         )
@@ -105,7 +104,7 @@ class CrossTools:
         if "emulator" in roots:
             env["CROSS_EMULATOR"] = _emulator(roots, job.platform)
         if "compiler" in roots:
-            env |= _compilers(roots, job.platform, job.recipe.pins["cxx_compiler_version"].partition(".")[0])
+            env |= _compilers(roots, job.platform, job.recipe.stack.gcc_major)
         if "cuda" in roots:
             env["SITE_CUDA_HOME"] = _cuda_home(roots["cuda"], job.platform)
         if "python" in roots:

@@ -4,34 +4,33 @@ from dataclasses import dataclass
 from typing import Any
 
 from channelsmith.conda.platforms import host_platform
+from channelsmith.package.build_string import ANY_STACK, BuildString
 from channelsmith.plan.jobs import Job, run_requirements
-from channelsmith.plan.render import PIN_LATER
-from channelsmith.project import ANY_STACK, Project
-from channelsmith.project.variants import pin
+from channelsmith.plan.requirements import solvable
+from channelsmith.project import Project
 
 OLDEST_GLIBC = "2.17"
 
 
-def _solvable(specs: list[str]) -> list[str]:
-    return [spec.partition(f" {PIN_LATER}")[0] for spec in specs]
-
-
 def virtual_packages(job: Job) -> dict[str, str]:
     """The machine that the stack is meant for, which need not be the one that builds."""
-    pins = {} if job.stack_tag == ANY_STACK else job.recipe.pins
-    cuda = pin(pins, "cuda_compiler_version")
-    return {"__glibc": pin(pins, "c_stdlib_version") or OLDEST_GLIBC} | ({"__cuda": cuda} if cuda else {})
+    if job.stack_tag == ANY_STACK:
+        return {"__glibc": OLDEST_GLIBC}
+    stack = job.recipe.stack
+    return {"__glibc": stack.glibc or OLDEST_GLIBC} | (
+        {"__cuda": stack.cuda_version} if stack.cuda_version else {}
+    )
 
 
-def foreseen_index(job: Job) -> dict[str, Any]:
+def expected_index(job: Job) -> dict[str, Any]:
     """The index record that one of our packages will have, as far as a solver cares."""
     return {
         "name": job.recipe.name,
         "version": job.recipe.version,
-        "build": job.recipe.section("build").get("string") or f"{job.stack_tag}_0",
+        "build": job.recipe.section("build").get("string") or str(BuildString(job.stack_tag, number=0)),
         "build_number": 0,
         "subdir": job.subdir,
-        "depends": _solvable(run_requirements(job)),
+        "depends": list(map(solvable, run_requirements(job))),
         "constrains": job.recipe.requirements("run_constrained"),
     }
 
@@ -53,11 +52,11 @@ def requests_of(project: Project, job: Job) -> dict[str, Request]:
     target = host_platform().subdir if recipe.noarch else job.platform.subdir
 
     def request(platform: str, specs: list[str], *kinds: str) -> Request:
-        ours = [foreseen_index(other) for other in job.installed_with(*kinds)]
+        ours = [expected_index(other) for other in job.installed_with(*kinds)]
         channels = project.dependency_channels(job.stack_tag)
-        return Request(platform, _solvable(specs), ours, channels, virtual_packages(job))
+        return Request(platform, list(map(solvable, specs)), ours, channels, virtual_packages(job))
 
-    python = [f"python {recipe.pins['python']}.*"] if _runs_on_stacks_python(job) else []
+    python = [f"python {recipe.stack.python}.*"] if _runs_on_stacks_python(job) else []
     return {
         "build": request(job.build_platform.subdir, recipe.requirements("build"), "build"),
         "host": request(target, recipe.requirements("host"), "host"),
@@ -75,5 +74,5 @@ def engine_environments(job: Job) -> list[str]:
 def _runs_on_stacks_python(job: Job) -> bool:
     """conda-build ties a bare `python` at run time to the one that the package was built with."""
     return (
-        "python" in job.recipe.requirements("run") and "python" in job.recipe.pins and not job.recipe.noarch
+        "python" in job.recipe.requirements("run") and bool(job.recipe.stack.python) and not job.recipe.noarch
     )

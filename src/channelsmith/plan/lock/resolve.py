@@ -1,4 +1,4 @@
-"""Solving the environments of jobs that have no fitting lock."""
+"""Solving the environments of jobs that have no current lock."""
 
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,12 @@ from pathlib import Path
 
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver, UnsolvableError, write_index
+from channelsmith.conda.specs import spec_name
 from channelsmith.plan.cross.parts import parts_of
 from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.lock.request import Request, engine_environments, requests_of
 from channelsmith.plan.lock.store import Lock, LockStore
-from channelsmith.plan.recipe import spec_name
 from channelsmith.project import CONFIG_FILE, Project
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.progress import log
@@ -47,7 +47,7 @@ class LockReport:
 
 
 def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: bool = False) -> LockReport:
-    """Lock what has no fitting lock, moving as little as can be; with `update`, everything, to the newest."""
+    """Lock what has no current lock, moving as little as can be; with `update`, everything, to the newest."""
     store = LockStore(project)
     report = LockReport()
     cross = CrossTools(project, offline=solver.offline)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from channelsmith.plan.recipe import Recipe
 from channelsmith.plan.sources.source import Source as Source
 from channelsmith.plan.sources.source import sources_of as sources_of
-from channelsmith.plan.sources.tree import ARCHIVE_SUFFIXES, copy_tree, tree_digest, unpack
 from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 from channelsmith.util.files import link_or_copy, sha256_of
+from channelsmith.util.tree import ARCHIVE_SUFFIXES, copy_tree, tree_digest, unpack
 
 if TYPE_CHECKING:
     from channelsmith.plan.sources.fetch import Fetcher

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from channelsmith.conda.download import UnreachableError, not_held
 from channelsmith.conda.mirror_layout import checkout_file, checkout_name, site_mirror
-from channelsmith.plan.sources.tree import unpack
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.tree import unpack
 
 # git waits minutes for a host that drops packets, so a quick question comes before the real transfer.
 PROBE_SECONDS = 15

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from channelsmith.plan.recipe import Recipe
+from channelsmith.project import builtin
 from channelsmith.util.errors import InputError
 
 # Ours, and the form that conda-forge's recipes use. Either way the user's pip settings choose the host.
@@ -50,11 +51,14 @@ class Source:
 def sources_of(recipe: Recipe) -> list[Source]:
     section = recipe.meta.get("source") or []
     sources = []
+    advice = ""
+    if recipe.folder.parent == builtin.RECIPES:
+        advice = f"This recipe is built in. To change it, copy {recipe.folder} into the project's recipes/."
     for entry in section if isinstance(section, list) else [section]:
         source = Source(entry if isinstance(entry, dict) else {}, recipe.folder)
         place = recipe.file
         if source.urls and not re.fullmatch(r"[0-9a-f]{64}", source.sha256):
-            raise InputError(f"{place}: the source {source.urls[0]} needs a sha256 of 64 hex digits")
+            raise InputError(f"{place}: the source {source.urls[0]} needs a sha256 of 64 hex digits", advice)
         if "git_url" in source.entry and not source.revision:
             raise InputError(f"{place}: the git source needs a git_rev: a tag or a commit")
         if not (source.urls or source.revision or source.path):

@@ -16,7 +16,7 @@ from channelsmith.conda import archive
 from channelsmith.conda.tools import tool_environment
 from channelsmith.plan.jobs import select_jobs
 from channelsmith.plan.sources import Sources
-from channelsmith.project import load_project
+from channelsmith.project import builtin, load_project
 from channelsmith.util.cache import cache_dir
 
 pytestmark = pytest.mark.full
@@ -125,7 +125,7 @@ def test_cuda102s_build_script_drives_a_pytorch_for_cuda_10_2(tmp_path, name):
         "CXX": recording_compiler(tmp_path / "bin/g++", log, "8.2.0"),
     }
     subprocess.run(
-        [prefix / "bin/python", CHECKOUT / "recipes/_shared/extension/build_extension.py"],
+        [prefix / "bin/python", builtin.LOGIC / "extension/build_extension.py"],
         env=env,
         check=True,
     )

@@ -6,12 +6,13 @@ import sys
 
 import pytest
 from extension_sources import setup_py
-from projects import CHECKOUT, write
+from projects import write
 
 from channelsmith.authoring.add.tables import DATA
-from channelsmith.builder.engine_recipe import final_meta
-from channelsmith.plan.jobs import select_jobs
-from channelsmith.project import load_project
+from channelsmith.builder.engine_recipe import final_meta, stage_recipe
+from channelsmith.conda.platforms import host_platform
+from channelsmith.plan.jobs import Job, select_jobs
+from channelsmith.project import builtin, load_project
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.yamlio import dump_yaml
 
@@ -93,9 +94,10 @@ def test_a_source_that_takes_cuda_for_granted_declares_cpu_code_once_prepared(ad
         "def CppExtension(name, sources, define_macros=(), **_): return 'cpp', sources, list(define_macros)\n"
         "def CUDAExtension(*_, **__): return 'cuda'",
     )
+    job = Job(rendered(), "cpu", host_platform(), {"host": []})
     env = os.environ | {
         "PYTHON": sys.executable,
-        "RECIPE_DIR": str(rendered().folder),
+        "RECIPE_DIR": str(stage_recipe(job, {"meta.yaml": ""}, tmp_path / "staged")),
         "PYTHONPATH": str(doubles),
     }
 
@@ -215,6 +217,6 @@ def test_the_words_of_a_source_stay_words(add, project):
 
 
 def test_no_rule_names_an_extension_that_it_was_tried_on():
-    files = [*DATA.glob("*"), *DATA.parent.glob("*.py"), *CHECKOUT.glob("recipes/_shared/cpu_only/*.py")]
+    files = [*DATA.glob("*"), *DATA.parent.glob("*.py"), *builtin.LOGIC.glob("cpu_only/*.py")]
     text = "".join(path.read_text().lower() for path in files)
     assert [word for word in ("scatter", "cluster", "spline", "correlation") if word in text] == []

@@ -6,8 +6,9 @@ import shutil
 import sys
 
 import pytest
-from projects import CHECKOUT, write
+from projects import write
 
+from channelsmith.project import builtin
 from channelsmith.smoke.payload.session import is_failure, run_packages, summary
 from channelsmith.smoke.under_test import PAYLOAD, RUNNER_FILES
 
@@ -28,7 +29,7 @@ def outcome_of(tmp_path, smoke_text, code):
     module = "lib/python3.11/site-packages/ops.py"
     digest = hashlib.sha256(write(tmp_path / "prefix" / module, code).read_bytes()).hexdigest()
     folder = write(tmp_path / "run/checks/ops/smoke.py", smoke_text).parent
-    shutil.copy(CHECKOUT / "recipes/_shared/smoke/no_compiler.py", folder)
+    shutil.copy(builtin.LOGIC / "smoke/no_compiler.py", folder)
     for name in RUNNER_FILES:
         shutil.copy(PAYLOAD / name, tmp_path / "run")
     package = dict.fromkeys(("name", "recipe", "file", "sha256", "smoke_digest"), "ops")

@@ -5,12 +5,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from projects import recipe_module, write
+from projects import builtin_script, write
 from recording import calls, recording_compiler, recording_cuda
 
-build = recipe_module("_shared/extension/build_extension.py")
-jobs = recipe_module("_shared/extension/compile_jobs.py")
-headers = recipe_module("_shared/extension/leading_headers.py")
+from channelsmith.project import builtin
+
+build = builtin_script(builtin.LOGIC / "extension/build_extension.py")
+jobs = builtin_script(builtin.LOGIC / "extension/compile_jobs.py")
+headers = builtin_script(builtin.LOGIC / "extension/leading_headers.py")
 
 
 @pytest.fixture

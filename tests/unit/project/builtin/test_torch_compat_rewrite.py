@@ -1,7 +1,9 @@
 import pytest
-from projects import recipe_module, write
+from projects import builtin_script, write
 
-rewrite = recipe_module("torch-compat/rewrite.py")
+from channelsmith.project import builtin
+
+rewrite = builtin_script(builtin.RECIPES / "torch-compat/rewrite.py")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,41 @@
+# An extension names this among its host requirements. That gives it the stack's PyTorch to build against,
+# and run requirements that no other PyTorch, CUDA or C++ ABI can meet.
+{% set channel = channel_name | default("ourchannel") %}
+
+package:
+  name: {{ channel }}-devel
+  version: "1.0"
+
+build:
+  number: 0
+  run_exports:
+    - {{ channel }}-stack * {{ stack }}
+    - {{ pytorch_package }} {{ pytorch_version }} {{ pytorch_build }}
+    - __cuda >={{ (cuda_compiler_version | string).split(".") | first }}  # [accelerator == "cuda"]
+
+requirements:
+  run:
+    - {{ channel }}-stack * {{ stack }}
+    - {{ pytorch_package }} {{ pytorch_version }} {{ pytorch_build }}
+    - python {{ python }}.*
+    - pip
+    - wheel
+    # Many a setup.py imports pkg_resources, which went in 82.
+    - setuptools <82
+{% if accelerator == "cuda" and cuda_provider == "conda-forge" %}
+    - cuda-version {{ cuda_compiler_version }}.*
+    - cuda-cudart-dev
+{% if pytorch_builder != "makers" %}
+    # PyTorch's headers include theirs. Upstream's wheels bring them along.
+    - libcublas-dev
+    - libcusolver-dev
+    - libcusparse-dev
+{% endif %}
+{% endif %}
+
+about:
+  summary: What a PyTorch extension builds against on one stack
+
+extra:
+  recipe-maintainers:
+    - channelsmith
