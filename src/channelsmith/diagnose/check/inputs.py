@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from channelsmith.diagnose.check.combination import Combination
-from channelsmith.diagnose.check.judge import check_combination
+from channelsmith.diagnose.check.report import check_combination
 from channelsmith.diagnose.check.source import check_source
 from channelsmith.util.findings import Finding
 
