@@ -1,6 +1,6 @@
 """A user's program, written against release b39f113. Never bring its names up to date.
 
-Usage: old_program.py SITE, where SITE is what release.open_site unpacks. It prints what each call gave it, as JSON.
+Usage: old_program.py SITE, on a folder from release.open_site. It prints what each call returned, as JSON.
 """
 
 import dataclasses
@@ -236,7 +236,7 @@ def authoring():
     source.mkdir()
     (source / "tiny.py").write_text("")
     (source / "setup.py").write_text(
-        'from setuptools import setup\nsetup(name="tiny", version="1.0", license="MIT", py_modules=["tiny"])\n'
+        'from setuptools import setup\nsetup(name="tiny", version="1", license="MIT", py_modules=["tiny"])\n'
     )
     added = add_recipe(load_project(stock), str(source), stacks=["cpu"], offline=True)
     extension = added.draft.extension

@@ -20,8 +20,14 @@ from pydantic import BaseModel
 SPECIAL_METHODS = ("__call__", "__enter__", "__exit__", "__iter__", "__len__", "__getitem__", "__str__")
 # What a caller may catch an object as, or use it as.
 TELLING_BASES = ("Exception", "ChannelsmithError", "InputError", "BaseModel", "dict", "tuple", "str")
-# Reached through an attribute that has no annotation to follow: `Planner.ledger`.
-UNANNOTATED = ("channelsmith.plan.ledger:Ledger",)
+# No annotation leads to these: `Planner.ledger`, and the `smokekit` that a recipe's smoke.py imports.
+UNANNOTATED = (
+    "channelsmith.plan.ledger:Ledger",
+    *(
+        f"channelsmith.smoke.payload.smokekit:{name}"
+        for name in ("Smoke", "WrongOriginError", "check", "loads")
+    ),
+)
 
 
 def load(name):

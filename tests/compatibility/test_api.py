@@ -1,9 +1,10 @@
-"""Today's code against the names, signatures and commands that release b39f113 had."""
+"""Today's code against the names, signatures, commands and finding ids that release b39f113 had."""
 
 import subprocess
 import sys
 
 import pytest
+from channelsmith.util.findings.catalogue import all_rules
 from compatibility import surface
 from compatibility.release import FIXTURES, recorded
 
@@ -49,7 +50,7 @@ def name_breaks(name):
     if (new["kind"], new.get("value")) != (old["kind"], old.get("value")):
         return [f"it was {old}, and is {new}"]
     breaks = []
-    if old["listed"] or name in MADE_BY_CALLERS:
+    if old["listed"] or old["kind"] == "function" or name in MADE_BY_CALLERS:
         breaks += signature_breaks(old.get("parameters", []), new.get("parameters", []))
     breaks += [f"it is no longer a {base}" for base in old.get("bases", []) if base not in new["bases"]]
     for method, parameters in old.get("methods", {}).items():
@@ -148,3 +149,9 @@ def test_a_command_keeps_its_arguments_and_flags(commands, command):
             assert not now.get("choices") or set(now["choices"]) >= set(before.get("choices", [None])), name
             for fact in ("takes", "multiple", "default", "variable"):
                 assert now.get(fact) == before.get(fact), f"{name}: {fact}"
+
+
+@pytest.mark.parametrize(("reporters", "ids"), API["findings"].items(), ids=API["findings"])
+def test_every_finding_keeps_its_id(reporters, ids):
+    current = {rule.id for rule in all_rules() if rule.command in reporters}
+    assert ids and set(ids) - current == set()

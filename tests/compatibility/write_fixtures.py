@@ -14,6 +14,7 @@ must already hold names.txt: the Python names that the release offered.
 import argparse
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -35,6 +36,7 @@ class Release:
     """A checkout that is set up. Nothing is written into it."""
 
     def __init__(self, checkout, scratch):
+        self.checkout = checkout
         self.python = checkout / ".venv/bin/python"
         self.scratch = scratch
         self.site = scratch / "site"
@@ -88,9 +90,25 @@ def pack(folder, target):
             archive.add(path, path.name, filter=anonymous)
 
 
+def finding_ids(release):
+    """The release has no one list of them."""
+    source = release.checkout / "src/channelsmith"
+    places = {
+        "check, explain and doctor": (release.checkout / "docs/findings.md", r"^\| `([\w-]+)` \|"),
+        "audit": (source / "audit/findings.yaml", r"^([\w-]+):"),
+        "lint": (source / "lint.py", r'"(lint-[\w-]+)"'),
+        "verify": (source / "channel/verify.py", r'Finding\("([\w-]+)"'),
+    }
+    return {
+        commands: sorted(set(re.findall(pattern, path.read_text(), re.MULTILINE)))
+        for commands, (path, pattern) in places.items()
+    }
+
+
 def write_api(release):
     names = (release.fixtures / "names.txt").read_text().split()
-    write_tables(release.fixtures / "api.json", release.call("describe_api", names))
+    tables = release.call("describe_api", names) | {"findings": finding_ids(release)}
+    write_tables(release.fixtures / "api.json", tables)
 
 
 def write_stock(release):
