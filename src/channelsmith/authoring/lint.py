@@ -29,7 +29,7 @@ _finding = partial(make_finding, "lint")
 
 
 def lint_project(project: Project, names: Sequence[str] = ()) -> list[Finding]:
-    """With no names, the project's own recipes. A built-in one is linted only if it is named."""
+    """Lints the named recipes, or else the project's own. A built-in one is linted only if named."""
     known = project.recipe_names()
     for name in names:
         if name not in known:
@@ -60,7 +60,7 @@ def _our_findings(project: Project, name: str, jobs: Sequence[Job]) -> Iterator[
 
 
 def _overrides(project: Project) -> Iterator[Finding]:
-    """Copies that were not edited are left to `upgrade`."""
+    """A warning for each edited copy of a built-in file. Unedited ones are left to `upgrade`."""
     for copy in find_copies(project):
         if copy.edited:
             yield _finding("lint-overrides-builtin", path=copy.path.relative_to(project.root))

@@ -1,4 +1,4 @@
-"""Making packages: staging a job, running the engine, and normalising what comes out."""
+"""Makes packages: writes a job's recipe for the engine, runs the engine, and normalises its output."""
 
 DEFAULT_ENGINE = "conda-build"
 ENGINES = (DEFAULT_ENGINE, "boa", "rattler-build")

@@ -29,6 +29,8 @@ from channelsmith.util.versions import parse_version
 
 
 class Builder:
+    """Locks and builds jobs in dependency order, and records each package in the ledger."""
+
     def __init__(
         self,
         planner: Planner,
@@ -37,13 +39,13 @@ class Builder:
         maker: Executor | None = None,
         jobs: int | None = None,
     ) -> None:
-        """`jobs` is the most builds at once."""
+        """`maker` runs the builds, by default on this machine. `jobs` is the most builds at once."""
         self._most_jobs = jobs
         self._planner = planner
         self._project = planner.project
         self._ledger = planner.ledger
         self._solver = Solver(offline=offline)
-        self._maker = maker or LocalExecutor(planner, offline=offline)
+        self._executor = maker or LocalExecutor(planner, offline=offline)
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
         """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
@@ -57,10 +59,12 @@ class Builder:
                 if not job.converted_from:
                     self._planner.sources.obtain(job.recipe)
             if due:
-                limit, room = cache_limit(), self._room()
-                is_crowded, is_alone = room.is_crowded_by(due), room.has_one_compiling(due)
+                limit, budget = cache_limit(), self._budget()
+                is_oversubscribed, is_alone = budget.is_oversubscribed_by(due), budget.has_one_compiling(due)
                 run_side_by_side(
-                    due, partial(self._bring_up_to_date, is_crowded=is_crowded, is_alone=is_alone), room
+                    due,
+                    partial(self._bring_up_to_date, is_oversubscribed=is_oversubscribed, is_alone=is_alone),
+                    budget,
                 )
                 trim_cache(limit)
             return [Outcome(job, job in due, self._ledger.package(self._latest(job))) for job in jobs]
@@ -73,8 +77,8 @@ class Builder:
                 due.setdefault(job.slot, job)
         return list(due.values())
 
-    def _room(self) -> ResourceBudget:
-        if isinstance(self._maker, LocalExecutor):
+    def _budget(self) -> ResourceBudget:
+        if isinstance(self._executor, LocalExecutor):
             return ResourceBudget.of_this_machine(self._most_jobs)
         return ResourceBudget(self._most_jobs or 1)
 
@@ -92,7 +96,9 @@ class Builder:
         finally:
             lock.release()
 
-    def _bring_up_to_date(self, job: Job, compilers: int | None, is_crowded: bool, is_alone: bool) -> None:
+    def _bring_up_to_date(
+        self, job: Job, compilers: int | None, is_oversubscribed: bool, is_alone: bool
+    ) -> None:
         if is_alone and job.recipe.is_extension:
             # The shared build logic makes the best of a whole machine by itself.
             compilers = None
@@ -108,7 +114,7 @@ class Builder:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
             with step(f"{title} ({status.reason})"):
-                package, serial = self._make(job, key_of(inputs), compilers, is_crowded)
+                package, serial = self._make(job, key_of(inputs), compilers, is_oversubscribed)
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
         )
@@ -122,7 +128,7 @@ class Builder:
         return build
 
     def _next_serial(self, job: Job) -> int:
-        """Above every earlier build's, in the ledger or the channel: hashes do not order builds."""
+        """The next build number: above every earlier one in the ledger and in the channel."""
         last = self._ledger.last(job)
         serials = [last.serial] if last else []
         for taken in taken_file_names(self._project.channel):
@@ -134,7 +140,7 @@ class Builder:
                 serials += [number for number in serial if number is not None]
         return max(serials, default=-1) + 1
 
-    def _make(self, job: Job, key: str, compilers: int | None, is_crowded: bool) -> tuple[Path, int]:
+    def _make(self, job: Job, key: str, compilers: int | None, is_oversubscribed: bool) -> tuple[Path, int]:
         serial = self._next_serial(job)
         meta = final_meta(self._project, job, key, serial)
         file = f"{job.recipe.name}-{meta['package']['version']}-{meta['build']['string']}.conda"
@@ -144,5 +150,5 @@ class Builder:
                 "Remove build/string from the recipe, or put {{ build_serial }} into its version.",
             )
         package = self._ledger.folder / job.subdir / file
-        self._maker.make(BuildRequest(job, key, serial, package, compilers, is_crowded))
+        self._executor.make(BuildRequest(job, key, serial, package, compilers, is_oversubscribed))
         return package, serial

@@ -1,4 +1,4 @@
-"""Keeping the cache within its limit, and emptying it."""
+"""Keeps the cache within its size limit, and empties it for `clean`."""
 
 import fcntl
 import json
@@ -49,7 +49,7 @@ class _Entry:
 
 
 def _measured(path: Path) -> _Entry:
-    """Linking a file into an environment moves its ctime, which so tells when a package was last used."""
+    """An entry's size and last use. Linking a file into an environment updates its ctime."""
     inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     used, sizes = 0.0, {}
     for file in inside if path.is_dir() else (path,):
@@ -77,7 +77,7 @@ def _locked(mode: int) -> Iterator[None]:
 
 @contextmanager
 def cache_in_use() -> Iterator[None]:
-    """Nothing is removed meanwhile. Any number of builds may hold this."""
+    """Keeps anything from being removed from the cache. Any number of builds may hold this."""
     with _locked(fcntl.LOCK_SH):
         yield
 
@@ -103,7 +103,7 @@ def cache_limit() -> int:
 
 
 def _total_size(paths: Sequence[Path]) -> int:
-    """Walking every package takes seconds, so each is measured once."""
+    """The size of all `paths`. Each is measured once and remembered, as that takes seconds."""
     file = cache_dir() / "sizes.json"
     try:
         known = {name: int(size) for name, size in json.loads(file.read_bytes()).items()}
@@ -116,7 +116,10 @@ def _total_size(paths: Sequence[Path]) -> int:
 
 
 def trim_cache(limit: int) -> None:
-    """Drop what was used longest ago. While another build runs, that is left to the one which ends last."""
+    """Removes the least recently used entries until the cache fits `limit`.
+
+    It does nothing while another build runs. The build that ends last trims the cache.
+    """
     with _cache_to_ourselves() as alone:
         if not alone:
             return
@@ -134,7 +137,7 @@ def trim_cache(limit: int) -> None:
 
 
 def clean_cache(*, everything: bool = False, dry_run: bool = False) -> dict[str, int]:
-    """The size of each part that was removed."""
+    """Empties the cache, and returns the size of each part that was removed."""
     parts = [name for name in (*_REMADE, *(_FETCHED if everything else ())) if (cache_dir() / name).exists()]
     with _cache_to_ourselves() as alone:
         if not alone and not dry_run:

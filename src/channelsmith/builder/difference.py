@@ -1,4 +1,4 @@
-"""Where two packages differ."""
+"""Compares two packages file by file."""
 
 import hashlib
 from pathlib import Path

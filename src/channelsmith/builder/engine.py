@@ -1,4 +1,4 @@
-"""What every engine is given, and how one is run."""
+"""The input that every build engine gets, and the code that runs one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -22,6 +22,8 @@ REPEATABLE = {"SOURCE_DATE_EPOCH": str(archive.FIXED_MTIME), "PYTHONHASHSEED": "
 
 @dataclass(frozen=True)
 class Task:
+    """One job, ready for an engine."""
+
     job: Job
     # The rendered recipe, named for this build, and with its sources in the workspace.
     meta: dict[str, Any]
@@ -40,7 +42,7 @@ class Task:
         return folder.with_name("b" + "_" * (BUILD_PREFIX_LENGTH - len(bytes(folder / build_prefix))))
 
     def environment(self, tools: Path, condarc: Mapping[str, Any]) -> dict[str, str]:
-        """One in which the workspace's channel is the only one, and the machine is the stack's."""
+        """The engine's variables: the workspace's channel alone, and the stack's glibc and CUDA."""
         settings = {"channels": [self.space.channel.as_uri()], "offline": True, **condarc}
         env = isolated_environment(self.space.folder / "home", tools, settings) | dict(self.script_env)
         virtual = {"__cuda": ""} | virtual_packages(self.job)

@@ -1,4 +1,4 @@
-"""Taking out of a package's files what tells of the engine, or of the folder that it worked in."""
+"""Removes from a package's files the traces of the engine and of its build folder."""
 
 import base64
 import csv
@@ -31,9 +31,9 @@ _BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[\w-]+(?:\.opt-\d)?\.pyc")
 
 
 def useless_bytecode(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
-    """That of another package's module which the build imported, or of one that conda rewrites on install.
+    """The .pyc files to leave out of a package.
 
-    Also that for `python -O`, which conda-build leaves out.
+    These belong to another package's module, to a module that conda rewrites on install, or to `python -O`.
     """
     sources = {name: f"{m[1]}{m[2]}.py" for name in entries if (m := _BYTECODE.fullmatch(name))}
     return {
@@ -44,6 +44,8 @@ def useless_bytecode(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
 
 
 class EngineMarks:
+    """Rewrites the files that each engine writes in its own way, so that all give the same bytes."""
+
     def __init__(self, meta: Mapping[str, Any], entries: Mapping[str, Mapping[str, Any]]) -> None:
         """`entries` is the engine's paths.json, by path."""
         build = meta["build"]
@@ -70,7 +72,7 @@ class EngineMarks:
         file.seek(0)
 
     def _record(self, name: str, content: bytes) -> bytes:
-        """Without the hashes that pip took before the engine changed a file, such as a module's RPATH."""
+        """pip's RECORD, without the hashes of files that the engine changed afterwards."""
         site_packages = posixpath.dirname(posixpath.dirname(name))
         rows = list(csv.reader(io.StringIO(content.decode(errors="surrogateescape"), newline="")))
         for row in rows:

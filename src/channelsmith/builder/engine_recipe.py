@@ -1,4 +1,4 @@
-"""The recipe that the engine is given: rendered, named, and with one variant."""
+"""Writes the recipe that an engine reads: rendered, with its build string, and with one variant."""
 
 import copy
 import re
@@ -20,6 +20,7 @@ _DEFERRED_PIN = re.compile(rf"\S+ {PIN_LATER}(\(.*\))")
 
 
 def final_meta(project: Project, job: Job, key: str, serial: int) -> dict[str, Any]:
+    """The job's rendered recipe with its build number, build string and the stack's weight."""
     meta = copy.deepcopy(with_serial(project, job.recipe, serial).meta)
     build = meta["build"] = {name: value for name, value in (meta.get("build") or {}).items() if value}
     build["number"] = serial
@@ -39,7 +40,7 @@ def variant_config(job: Job) -> str:
 
 
 def _typed(value: Any, key: str = "") -> Any:
-    """conda-build would take the text "false" for true, and the command `true` for a flag."""
+    """Gives YAML types back to text, as conda-build would take "false" for true."""
     if isinstance(value, dict):
         return {name: _typed(item, name) for name, item in value.items() if item is not None}
     if isinstance(value, str) and key in ("script", "commands"):

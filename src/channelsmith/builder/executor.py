@@ -1,4 +1,4 @@
-"""Making one job's package on this machine."""
+"""Builds one job's package. The executor here does so on this machine."""
 
 import json
 import os
@@ -35,7 +35,7 @@ _CACHES = ("COMPILER_CACHE", "PRECOMPILED_HEADERS")
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """A package to make. All that the job needs is locked, built and in the ledger."""
+    """One package to build. All that its job needs is already locked, built and in the ledger."""
 
     job: Job
     key: str
@@ -48,11 +48,15 @@ class BuildRequest:
 
 
 class Executor(Protocol):
+    """Whatever runs builds: this machine, or a cluster."""
+
     def make(self, order: BuildRequest) -> None:
         """Write `order.package` and the job's log. Several threads may call this at once."""
 
 
 class LocalExecutor:
+    """Runs builds on this machine, with one of the engines."""
+
     def __init__(self, planner: Planner, *, offline: bool = False, engine: str = DEFAULT_ENGINE) -> None:
         self._planner = planner
         self._engine = _RUNNERS[engine]
@@ -63,7 +67,7 @@ class LocalExecutor:
         self._cross = CrossTools(self._project, offline=offline)
 
     def make(self, order: BuildRequest, *, apart: bool = False) -> None:
-        """With `apart`, it is built in another folder than usual, and every file is compiled anew."""
+        """Builds the package. With `apart`, it uses another folder than usual and no compile cache."""
         job = order.job
         if job.build_platform != host_platform():
             raise InputError(
@@ -92,7 +96,7 @@ class LocalExecutor:
             normalise(raw, order.package, meta, self._provenance(job, meta, order.key))
 
     def _script_environment(self, job: Job) -> dict[str, str]:
-        """What build scripts learn about this machine. None of it but the site's CUDA changes the package."""
+        """The variables that tell build scripts about this machine and its caches."""
         names = [name for name in job.recipe.texts("build", "script_env") if name in os.environ]
         env = {name: os.environ[name] for name in names}
         env |= self._cross.build_variables(job)
@@ -122,7 +126,7 @@ class LocalExecutor:
         space.fill_channel([job.platform.subdir, host_platform().subdir], packages)
 
     def _provenance(self, job: Job, meta: dict[str, Any], key: str) -> dict[str, bytes]:
-        """What the package says of its own making, free of this machine's paths."""
+        """The files under info/ that record how the package was built, without local paths."""
         claims = {"format": CLAIMS_FORMAT, "key": key, **claims_of(job)}
         recipe = recipe_files(job) | {f"_shared/{name}": data for name, data in shared_files(job).items()}
         recipe |= {"meta.yaml": dump_yaml(meta).encode(), variants.FILE_NAME: variant_config(job).encode()}

@@ -1,6 +1,6 @@
-"""The answer of a build that had nothing to do, kept with a digest of all that it was worked out from.
+"""Remembers the report of a build that had nothing to do, with a digest of the project's files.
 
-Hashing the project takes a few milliseconds; loading the planner and rendering take half a second.
+Hashing the project takes a few milliseconds, while loading the planner and rendering take half a second.
 """
 
 import hashlib
@@ -33,12 +33,12 @@ def _files(path: Path) -> Iterator[str]:
 
 
 class NoOpCache:
-    """Make it before planning, so that an edit in between cannot pass for planned."""
+    """The remembered report for one request. Create it before planning, so that it sees later edits."""
 
     def __init__(self, root: Path, request: object) -> None:
         self._root = root.resolve()
         asked = hashlib.sha256(repr(request).encode()).hexdigest()[:16]
-        self._file = self._root / "channel/dist/builds/receipts" / f"{asked}.json"
+        self._file = self._root / "channel/dist/builds/no-op" / f"{asked}.json"
         self._digest = self._fingerprint()
 
     def _fingerprint(self) -> str | None:
@@ -59,7 +59,7 @@ class NoOpCache:
         return digest.hexdigest()
 
     def read(self) -> dict[str, Any] | None:
-        """The report, if it still holds. A receipt is only a cache, so a damaged one is a missing one."""
+        """The report, or None if anything has changed since or the cache file is damaged."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             kept = json.loads(self._file.read_bytes())
             report: dict[str, Any] = kept["report"]
@@ -69,6 +69,7 @@ class NoOpCache:
         return None
 
     def keep(self, report: dict[str, Any]) -> None:
+        """Stores the report, unless the project has changed since this object was created."""
         if self._digest and self._digest == self._fingerprint():
             with suppress(OSError):
                 write_json(self._file, {"digest": self._digest, "report": report})

@@ -1,4 +1,7 @@
-"""Rewriting an engine's package so that its bytes depend on the job alone: evidence hangs on the hash."""
+"""Rewrites an engine's package so that the same job always gives the same bytes.
+
+Evidence belongs to a file's hash, so it survives a rebuild only if the bytes do.
+"""
 
 import hashlib
 import json
@@ -138,7 +141,7 @@ def _describe_links(entries: Mapping[str, Entry], links: Mapping[str, str]) -> N
 
 
 def _plain_specs(specs: Sequence[str]) -> list[str]:
-    """One order and spelling. As in conda-build, a bare name gives way to a spec that says more."""
+    """Specs in one order and spelling. As in conda-build, a bare name yields to a fuller spec."""
     parts = [spec.split() for spec in specs]
     constrained = {name for name, *rest in parts if rest}
     return sorted(

@@ -1,4 +1,4 @@
-"""What became of each job. Apart from the builder, so that a run with nothing to do need not load that."""
+"""The result of a build for each job. It loads without the builder, so that a no-op stays quick."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Outcome:
 
 
 def unchanged(planner: Planner, wanted: Sequence[Job]) -> list[Outcome] | None:
-    """The outcome of building `wanted`, if that would take no work."""
+    """The outcome of each job if all are up to date, and otherwise None."""
     outcomes = []
     for job in with_prerequisites(wanted):
         status = planner.status(job)

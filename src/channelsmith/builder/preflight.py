@@ -1,4 +1,4 @@
-"""What `check` can say of a job before an hour is spent on it."""
+"""Runs `check` on a job's pins and source, so that a build that cannot work fails at once."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A rendered meta.yaml, said as a recipe.yaml that rattler-build makes the same package of."""
+"""Translates a rendered meta.yaml to a recipe.yaml from which rattler-build makes the same package."""
 
 import shlex
 from collections.abc import Mapping
@@ -86,7 +86,7 @@ def _source(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _merges_environments(job: Job) -> bool:
-    """As conda-build does for a recipe that has no host section."""
+    """Whether build and host are one environment, as under conda-build with no host section."""
     recipe = job.recipe
     return bool(recipe.requirements("build")) and not recipe.requirements("host") and not job.is_cross
 

@@ -16,7 +16,10 @@ SHOWN_FILES = 20
 
 
 def check_reproducible(planner: Planner, maker: LocalExecutor, just_built: dict[Job, bool]) -> None:
-    """The jobs must be up to date. A converted package stands or falls with the one that it came from."""
+    """Builds each job again, and raises an error that names the files which differ.
+
+    The jobs must be up to date. A converted package is checked through the one that it came from.
+    """
     jobs = {(job.converted_from or job).slot: job.converted_from or job for job in just_built}
     reports = [_report(planner, maker, job, just_built.get(job, False)) for job in jobs.values()]
     if lines := [line for report in reports for line in report]:
@@ -30,15 +33,15 @@ def _report(planner: Planner, maker: LocalExecutor, job: Job, is_fresh: bool) ->
     build = planner.ledger.latest(job)
     assert build is not None, "the job is up to date"
     first, second = planner.ledger.package(build), planner.project.logs / job.stack_tag / build.file
-    order = BuildRequest(job, key_of(build.inputs), build.serial, second)
+    request = BuildRequest(job, key_of(build.inputs), build.serial, second)
     with step(f"Building {job} again, in another folder and with no compile cache"):
-        maker.make(order, apart=True)
+        maker.make(request, apart=True)
     found = differences(first, second)
     if found and not is_fresh:
         # Another engine or release may have made the first, which says nothing against the recipe.
         with step(f"Building {job} a third time"), tempfile.TemporaryDirectory(dir=second.parent) as folder:
             third = Path(folder, build.file)
-            maker.make(replace(order, package=third))
+            maker.make(replace(request, package=third))
             if not differences(third, second):
                 log.warning(
                     "%s is reproducible, but its earlier package differs in %s",

@@ -21,6 +21,8 @@ MOST_JOBS_BY_DEFAULT = 4
 
 @dataclass(frozen=True)
 class ResourceBudget:
+    """How many jobs may run at once, and the cores and memory that they share."""
+
     jobs: int
     # Both None where other machines do the work.
     cores: int | None = None
@@ -36,7 +38,7 @@ class ResourceBudget:
         jobs = jobs or min(cores, MOST_JOBS_BY_DEFAULT)
         return cls(jobs, cores, measures["free_memory"](), measures["BYTES_PER_JOB"])
 
-    def is_crowded_by(self, jobs: Sequence[Job]) -> bool:
+    def is_oversubscribed_by(self, jobs: Sequence[Job]) -> bool:
         compiling = sum(job.recipe.compiles for job in jobs)
         return self.cores is not None and compiling > self.cores and self.jobs >= self.cores
 
@@ -49,18 +51,21 @@ class ResourceBudget:
         return sizes.get("nvcc" if job.recipe.compiles_cuda else "cxx", 0) * (compilers or 1)
 
     def compilers_for(self, job: Job, memory_in_use: int, sharers: int) -> int | None:
-        """Its share, where `sharers` jobs are about to divide what is left. 0 if there is no room for it."""
+        """How many compilers the job may run, or 0 if memory is short.
+
+        `sharers` is the number of jobs that are about to divide what is left.
+        """
         if self.cores is None or self.memory is None:
             return None
-        fitting = (self.memory - memory_in_use) // self.memory_for(job, 1)
-        if fitting < 1 and memory_in_use:
+        fit_in_memory = (self.memory - memory_in_use) // self.memory_for(job, 1)
+        if fit_in_memory < 1 and memory_in_use:
             return 0
         # Cores are not divided: they would stand idle once the other jobs end.
-        return max(1, min(self.cores if job.recipe.compiles else 1, fitting // sharers))
+        return max(1, min(self.cores if job.recipe.compiles else 1, fit_in_memory // sharers))
 
 
 def _stacks_in_turn(jobs: Sequence[Job]) -> list[Job]:
-    """Two jobs of one stack would wait for the same precompiled header, or both do without it."""
+    """Alternates between stacks, as two jobs of one stack would wait for one precompiled header."""
     earlier: Counter[str] = Counter()
     turns = {}
     for job in jobs:
@@ -70,7 +75,7 @@ def _stacks_in_turn(jobs: Sequence[Job]) -> list[Job]:
 
 
 def run_side_by_side(
-    jobs: Sequence[Job], work: Callable[[Job, int | None], None], room: ResourceBudget
+    jobs: Sequence[Job], work: Callable[[Job, int | None], None], budget: ResourceBudget
 ) -> None:
     """Call `work(job, compilers)` for each job, after those of `jobs` that it needs.
 
@@ -93,14 +98,14 @@ def run_side_by_side(
 
     def start_what_fits() -> None:
         ready = [job for job in waiting if not any(other.slot in unfinished for other in job.prerequisites)]
-        ready = ready[: room.jobs - len(running)]
+        ready = ready[: budget.jobs - len(running)]
         for index, job in enumerate(ready):
             in_use = sum(memory for _, memory in running.values())
-            compilers = room.compilers_for(job, in_use, len(ready) - index)
+            compilers = budget.compilers_for(job, in_use, len(ready) - index)
             if compilers != 0:
                 thread = threading.Thread(target=attempt, args=(job, compilers), daemon=True)
                 waiting.remove(job)
-                running[job] = (thread, room.memory_for(job, compilers))
+                running[job] = (thread, budget.memory_for(job, compilers))
                 thread.start()
 
     try:

@@ -59,7 +59,7 @@ def own_record(package: Path, sha256: str) -> Record:
 
 @contextmanager
 def workspace(*, apart: bool = False) -> Iterator[Workspace]:
-    """With `apart`, the folder's path has another name, length and depth than any other build's."""
+    """A free build folder. With `apart`, its path differs in name, length and depth from the usual."""
     root = cache_dir("build")
     if " " in str(root):
         raise InputError(

@@ -1,1 +1,1 @@
-"""From recipes and stacks to jobs, and which of them are out of date."""
+"""Planning: turns recipes and stacks into jobs, and works out which jobs are out of date."""

@@ -1,4 +1,4 @@
-"""Carrying build options between meta.yaml and recipe.yaml, by the tables under data/."""
+"""Translates build options between meta.yaml and recipe.yaml, by the tables under data/."""
 
 from collections.abc import Mapping
 from functools import cache

@@ -1,4 +1,4 @@
-"""Everything that can change a job's output, and so whether the job is up to date."""
+"""Works out everything that can change a job's package, and from that whether the job is up to date."""
 
 import hashlib
 import json
@@ -33,6 +33,7 @@ def digest(data: object) -> str:
 
 
 def key_of(inputs: Mapping[str, str]) -> str:
+    """The short hash of a job's inputs that stands in its package's build string."""
     return digest(inputs)[:KEY_LENGTH]
 
 
@@ -50,11 +51,12 @@ def recipe_files(job: Job) -> dict[str, bytes]:
 
 
 def shared_files(job: Job) -> dict[str, bytes]:
+    """The build logic that the job uses, by path under _shared."""
     return {name: portable_content(path) for name, path in job.recipe.logic.files.items()}
 
 
 def script_pins(job: Job) -> Pins:
-    """The pins that the build is handed: those that its scripts name. The rest are already rendered in."""
+    """The pins that the build gets as variables: those that its scripts mention."""
     if job.stack_tag == ANY_STACK:
         return {}
     scripts = b"\n".join([*recipe_files(job).values(), *shared_files(job).values()]).decode(errors="replace")
@@ -63,7 +65,7 @@ def script_pins(job: Job) -> Pins:
 
 
 def claims_of(job: Job) -> dict[str, Any]:
-    """What the package promises; the audit and the smoke bundle hold it to that."""
+    """What the package promises about CUDA, Python and PyTorch. The audit and smoke tests check it."""
     stack, is_pinned = job.recipe.stack, job.stack_tag != ANY_STACK
     needs = set(map(required_name, run_requirements(job))) if is_pinned else set()
     cuda = stack.cuda_version if is_pinned and job.recipe.compiles_cuda else None
@@ -81,6 +83,8 @@ def claims_of(job: Job) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Status:
+    """Whether a job is up to date, with its latest build and the evidence that this has earned."""
+
     build: Build | None
     # Why the job would be built; empty if it is up to date.
     reason: str
@@ -88,6 +92,8 @@ class Status:
 
 
 class Planner:
+    """Compares each job's present inputs with those of its latest build."""
+
     def __init__(self, project: Project, sources: Sources) -> None:
         self.project = project
         self.sources = sources

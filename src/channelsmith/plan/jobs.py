@@ -16,6 +16,8 @@ _KINDS = ("build", "host", "run", "test")
 
 @dataclass(eq=False)
 class Job:
+    """One recipe, to be built for one stack and one platform."""
+
     recipe: Recipe
     stack: str
     platform: Platform
@@ -60,7 +62,7 @@ class Job:
         return [self.converted_from, *needed] if self.converted_from else needed
 
     def installed_with(self, *kinds: str) -> list["Job"]:
-        """Our packages that land in an environment made of these kinds of requirement."""
+        """Our own packages that get installed with these kinds of requirement, such as "host"."""
         found = {job.slot: job for kind in kinds for job in self.needs.get(kind, ())}
         for job in list(found.values()):
             found |= {other.slot: other for other in job.installed_with("run")}
@@ -86,7 +88,7 @@ def with_prerequisites(jobs: Iterable[Job]) -> list[Job]:
 
 
 def run_requirements(job: Job) -> list[str]:
-    """The recipe's own, and those that our packages in its host environment export."""
+    """All that the job's package needs at run time, including what our host packages export."""
     exported = [spec for other in job.needs.get("host", ()) for spec in other.recipe.run_exports]
     return [*job.recipe.requirements("run"), *exported]
 
@@ -155,7 +157,7 @@ class _Graph:
 def select_jobs(
     project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
 ) -> list[Job]:
-    """The jobs that channel.yaml lists and the filters keep. A named recipe may also be a prerequisite."""
+    """The jobs that channel.yaml lists, narrowed by the filters. A named recipe may be a prerequisite."""
     for asked, known, what in (
         (recipes, project.recipe_names(), "recipe"),
         (stacks, project.config.stacks, "stack"),

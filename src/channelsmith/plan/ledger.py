@@ -24,6 +24,8 @@ class Build(BaseModel):
 
 
 class Ledger:
+    """Reads and writes the latest build of each job."""
+
     def __init__(self, project: Project) -> None:
         self.folder = project.dist / "builds"
 

@@ -1,4 +1,4 @@
-"""A meta.yaml rendered for one stack and platform, without conda-build, which takes seconds for each."""
+"""A recipe after rendering, and the facts that the rest of channelsmith asks of it."""
 
 import re
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def is_true(value: object) -> bool:
 
 
 class Options(BaseModel):
-    """What meta.yaml has no key for. conda-smithy allows no keys of ours in it, so these stand beside it."""
+    """A recipe's channelsmith.yaml. It is a file of its own, as conda-smithy allows no keys of ours."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -44,6 +44,8 @@ class Options(BaseModel):
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
+    """A recipe, rendered for one stack and platform."""
+
     folder: Path
     template: str
     stack: Stack
@@ -154,7 +156,10 @@ class Recipe:
 
     @property
     def tested_by_engine(self) -> bool:
-        """A test that only imports is left to the smoke run, which saves making the environment twice."""
+        """Whether the engine runs the recipe's `test:` section.
+
+        A test that only imports is left to the smoke test, which saves making the environment twice.
+        """
         if self.texts("test", "commands") or any((self.folder / name).exists() for name in _TEST_SCRIPTS):
             return True
         return bool(self.texts("test", "imports")) and not self.smoke_file

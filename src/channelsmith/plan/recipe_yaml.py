@@ -1,4 +1,4 @@
-"""A user's recipe.yaml, rendered and said as a meta.yaml: from there on, both formats go one way."""
+"""Renders a recipe.yaml and translates it to meta.yaml's keys, so that later steps know only one format."""
 
 import re
 import shlex
@@ -234,7 +234,7 @@ def _with_suffix(file: str) -> str:
 
 
 def read_recipe_yaml(document: Document, names: Mapping[str, Any]) -> dict[str, Any]:
-    """`names` are what a meta.yaml's template would be given."""
+    """The recipe as a rendered meta.yaml. `names` are the variables that its templates may use."""
     meta = _Reader(document).meta(names)
     needs = meta.get("requirements", {})
     if needs.get("build") and not needs.get("host"):

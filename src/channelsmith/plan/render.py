@@ -1,4 +1,4 @@
-"""Selectors and Jinja, as conda-build applies them to a meta.yaml. A recipe.yaml is turned into one."""
+"""Renders a recipe's selectors and Jinja as conda-build does, without the seconds that it takes to start."""
 
 import re
 from functools import cache, partial

@@ -15,7 +15,11 @@ def _is_default(project: Project, job: Job) -> bool:
 def jobs_to_build(
     project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
 ) -> list[Job]:
-    """With no stack named, the default stacks' jobs; a recipe that they lack is built where it is."""
+    """The jobs that a command works on.
+
+    With no stack named, these are the default stacks' jobs. A named recipe that they lack is built on the
+    stacks that list it.
+    """
     jobs = select_jobs(project, recipes, stacks, platform)
     if stacks:
         return jobs
@@ -40,7 +44,10 @@ def split_by_source(jobs: Sequence[Job], sources: Sources) -> tuple[list[Job], l
 def partition_jobs(
     project: Project, sources: Sources, recipes: Sequence[str], stacks: Sequence[str], platform: str | None
 ) -> tuple[list[Job], list[Job]]:
-    """A recipe that is named is taken, wherever its source is."""
+    """The jobs to build, and those that are left out because no registry serves their source.
+
+    A recipe that is named is always built.
+    """
     jobs = jobs_to_build(project, recipes, stacks, platform)
     return (jobs, []) if recipes else split_by_source(jobs, sources)
 

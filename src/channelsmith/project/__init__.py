@@ -19,6 +19,8 @@ RECIPE_FILES = ("meta.yaml", "recipe.yaml")
 
 @dataclass(frozen=True)
 class Project:
+    """A project folder: where its files lie, and what its settings and pins say."""
+
     root: Path
     config: ChannelConfig
     _variants: dict[tuple[str, Path | None], dict[str, Pins]] = field(default_factory=dict, repr=False)
@@ -83,10 +85,11 @@ class Project:
         return extra if "conda-forge" in extra else [*extra, "conda-forge"]
 
     def stack(self, name: str, platform: Platform, recipe: str | None = None) -> Stack:
-        """With `recipe`, that recipe's own pins replace the project's."""
+        """A stack's pins for one platform. With `recipe`, that recipe's own pins replace the project's."""
         return Stack.from_pins(self.pins(name, platform, recipe), platform)
 
     def pins(self, stack: str, platform: Platform, recipe: str | None = None) -> Pins:
+        """The same pins as `stack` gives, as plain text by name."""
         top = self.root / variants.FILE_NAME
         own = self.recipes / recipe / variants.FILE_NAME if recipe else None
         own = own if own and own.exists() else None
@@ -102,6 +105,7 @@ class Project:
 
 
 def load_project(folder: Path) -> Project:
+    """Reads and checks the project in `folder`."""
     root = folder.resolve()
     if not (root / CONFIG_FILE).is_file():
         raise InputError(

@@ -14,6 +14,8 @@ DEFAULT_EVIDENCE: Level = "ran-cpu"
 
 @dataclass(frozen=True)
 class Policy:
+    """The rules by which `promote` judges a package, given its name and build string."""
+
     project: Project
 
     def stack_of(self, name: str, build: str) -> str | None:

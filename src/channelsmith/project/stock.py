@@ -11,12 +11,13 @@ _IGNORED = "/channel/dist/"
 
 
 def stock_folder() -> Path:
-    """Inside the installed package, or else the checkout that it runs from."""
+    """The example project that `init` copies: inside the installed package, or else the checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / "stock" if (package / "stock").is_dir() else package.parents[1]
 
 
 def create_project(folder: Path) -> None:
+    """Writes a new project into `folder`, with the example recipes and stacks."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     if taken := [str(part) for part in STOCK_PARTS if (folder / part).exists()]:

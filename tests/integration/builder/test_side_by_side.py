@@ -81,12 +81,12 @@ def test_an_interruption_stops_the_children_and_the_next_run_goes_on(channelsmit
 )
 def test_jobs_share_the_free_memory(free_gib, in_use_gib, sharers, expected):
     (job,) = select_jobs(load_project(stock_folder()), ["fcos"], ["cuda130"])
-    room = ResourceBudget(4, 32, free_gib * GIB, {"cxx": 2 * GIB, "nvcc": 4 * GIB})
-    assert room.compilers_for(job, in_use_gib * GIB, sharers) == expected
+    budget = ResourceBudget(4, 32, free_gib * GIB, {"cxx": 2 * GIB, "nvcc": 4 * GIB})
+    assert budget.compilers_for(job, in_use_gib * GIB, sharers) == expected
 
 
 @pytest.mark.parametrize(
-    ("room", "recipes", "expected"),
+    ("budget", "recipes", "expected"),
     [
         (ResourceBudget(4, 32), ["fcos", "torch-compat"], True),
         (ResourceBudget(4, 32), ["fcos", "chamferdist"], False),
@@ -94,10 +94,10 @@ def test_jobs_share_the_free_memory(free_gib, in_use_gib, sharers, expected):
         (ResourceBudget(1), ["fcos"], False),
     ],
 )
-def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(room, recipes, expected):
+def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(budget, recipes, expected):
     jobs = select_jobs(load_project(stock_folder()), ["fcos", "chamferdist"], ["cuda130"])
     due = [job for job in with_prerequisites(jobs) if job.name in recipes]
-    assert len(due) == len(recipes) and room.has_one_compiling(due) == expected
+    assert len(due) == len(recipes) and budget.has_one_compiling(due) == expected
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A build with nothing to do answers from its receipt, but never once anything has changed."""
+"""A build with nothing to do answers from the no-op cache, but never once anything has changed."""
 
 import json
 import subprocess
@@ -41,7 +41,7 @@ def test_it_gives_the_planners_answer_without_loading_the_planner(channelsmith, 
     command = [sys.executable, "-X", "importtime", "-m", "channelsmith", "-C", folder, "build", "--json"]
     quick = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "channelsmith.plan" not in quick.stderr
-    write(next(folder.glob("channel/dist/builds/receipts/*")), "[damaged")
+    write(next(folder.glob("channel/dist/builds/no-op/*")), "[damaged")
     assert json.loads(channelsmith("-C", folder, "build", "--json").stdout) == json.loads(quick.stdout)
     assert NoOpCache(folder, (("app",), (), None)).read() is None
 

@@ -18,7 +18,7 @@ def test_pins_that_cannot_work_stop_the_build_before_it_starts(channelsmith, tmp
     assert "cannot be built" in stderr and "7.0" in stderr and "Building" not in stderr
 
 
-def test_only_what_nothing_mends_in_a_source_stops_it(tmp_path):
+def test_only_what_nothing_fixes_in_a_source_stops_it(tmp_path):
     folder = stock_project(tmp_path / "project")
     write(
         tmp_path / "source/setup.py",

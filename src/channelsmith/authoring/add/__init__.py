@@ -1,4 +1,4 @@
-"""A recipe from somebody's source, none of which is run."""
+"""Writes a recipe for somebody's source, without running any of that source."""
 
 from channelsmith.authoring.add.adder import Added, add_recipe
 

@@ -49,6 +49,7 @@ def add_recipe(
     version: str | None = None,
     offline: bool = False,
 ) -> Added:
+    """Writes a recipe for `source`, and lists it under the stacks that it suits."""
     notes: list[str] = []
     with tempfile.TemporaryDirectory() as scratch:
         origin = open_origin(source, Path(scratch), offline=offline)

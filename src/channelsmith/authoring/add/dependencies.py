@@ -48,7 +48,7 @@ def conda_bounds(requirement: Requirement) -> str:
 
 
 class Mapper:
-    """`notes` gets a line for each requirement that the user must see to."""
+    """Maps Python requirements to conda specs. `notes` gets a line for each that the user must check."""
 
     def __init__(self, project: Project, targets: Sequence[Target], solver: Solver, notes: list[str]) -> None:
         self._project = project

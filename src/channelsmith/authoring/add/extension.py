@@ -40,7 +40,7 @@ class Extension:
 def read_extension(
     folder: Path, name: str | None, version: str | None, recipes: Collection[str], notes: list[str]
 ) -> Extension:
-    """`name` and `version` replace the source's own. What the user should know is added to `notes`."""
+    """Reads a source folder. `name` and `version` replace its own, and warnings go to `notes`."""
     files = SourceFiles(folder)
     if not any(map(files.find, ("setup.py", "pyproject.toml", "setup.cfg"))):
         inner = sorted(str(path.parent.relative_to(folder)) for path in folder.glob("*/setup.py"))

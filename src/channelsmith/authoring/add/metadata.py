@@ -16,7 +16,7 @@ from channelsmith.util.errors import InputError
 
 @dataclass
 class Declared:
-    """None stands for "not said here"."""
+    """The metadata that one file of the source declares. None means that the file does not say."""
 
     name: str | None = None
     version: str | None = None
@@ -209,7 +209,7 @@ def _from_setup_py(files: SourceFiles, script: Script) -> Declared:
 
 
 def read_declared(files: SourceFiles, script: Script) -> Declared:
-    """An sdist's PKG-INFO is what its setup.py really gave, so it goes first."""
+    """Merges what the source's files declare. PKG-INFO wins, as it is what setup.py really gave."""
     layers = [
         _from_pkg_info(files),
         _from_pyproject(files),

@@ -31,7 +31,7 @@ def is_module_name(name: str) -> bool:
 
 
 def top_modules(files: SourceFiles, declared: Declared, name: str) -> dict[str, Path]:
-    """Top-level module -> its file. Of several that the source does not list, the namesake alone."""
+    """Each top-level module's file. If the source lists none of several, the one of its own name."""
     listed = {package.partition(".")[0] for package in declared.packages}
     for root in (*declared.package_roots, "src", ".", "python"):
         folder = files.folder / root

@@ -42,7 +42,7 @@ class Native:
 
 
 def read_native(folder: Path, script: Script, builds_otherwise: bool) -> Native:
-    """`builds_otherwise`: a build backend other than setuptools decides what is compiled."""
+    """Finds what the source compiles. `builds_otherwise` means that its backend is not setuptools."""
     tree = SourceTree(folder, with_cuda=True)
     own_python = [
         text for name, text in tree.python.items() if name != "setup.py" and not tree.is_aside(name)

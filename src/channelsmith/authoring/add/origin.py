@@ -31,7 +31,7 @@ class Origin:
 
 
 def open_origin(source: str, scratch: Path, *, offline: bool) -> Origin:
-    """Something that exists on disk goes before a PyPI name."""
+    """Finds and unpacks SOURCE. A path that exists is taken before a PyPI name."""
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
     if source and path.is_dir():
         return Origin(path.resolve())

@@ -1,4 +1,4 @@
-"""The text of a new recipe. No Jinja, selector, YAML or shell finds a meaning in the source's words."""
+"""Writes a new recipe's text, in which the source's words cannot act as Jinja, YAML or shell."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def quoted(text: str) -> str:
 
 
 def plain_summary(text: str) -> str:
-    """conda-build renders the recipe a second time, with the escapes gone, so brackets cannot stay at all."""
+    """The summary on one line, with no brackets, which conda-build's second rendering would read."""
     printable = "".join(character if character.isprintable() else " " for character in text)
     words = " ".join(printable.translate(str.maketrans("{[]}", "(())")).split())
     return _MARKERS.sub(" ", words)[:MAX_SUMMARY_LENGTH]

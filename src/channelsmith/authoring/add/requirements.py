@@ -39,7 +39,7 @@ def read_requirement_files(files: SourceFiles, names: Iterable[str]) -> list[str
 
 
 def read_egg_requirements(text: str) -> list[str]:
-    """requires.txt keeps conditions in section titles: `[extra:marker]`."""
+    """Reads a requires.txt, which keeps conditions in section titles: `[extra:marker]`."""
     lines, extra, marker = [], "", ""
     for line in lines_of(text):
         if line.startswith("["):

@@ -22,7 +22,7 @@ class SourceFiles:
             return None
 
     def text(self, name: str | Path) -> str:
-        """Empty if there is no such file. Old sources are often Latin-1, so bad bytes are replaced."""
+        """A file's text, or "" if it is missing. Bad bytes are replaced, as old sources are Latin-1."""
         if not (path := self.find(name)):
             return ""
         if path.stat().st_size > MAX_FILE_BYTES:

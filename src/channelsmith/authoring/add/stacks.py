@@ -110,7 +110,7 @@ def _major(target: Target) -> int:
 def choose_stacks(
     project: Project, extension: Extension, folder: Path, named: Sequence[str], notes: list[str]
 ) -> Choice:
-    """The named stacks; or else those that fit, build on this platform, and have the newest major PyTorch."""
+    """The named stacks, or else those that fit, build here, and have the newest major PyTorch."""
     for stack in named:
         if stack not in project.config.stacks:
             raise InputError(f"unknown stack '{stack}'", suggest(stack, project.config.stacks))

@@ -1,4 +1,4 @@
-"""The data that `add` goes by."""
+"""Loads the tables under data/ that `add` uses."""
 
 from functools import cache
 from pathlib import Path

@@ -26,7 +26,7 @@ _INNER_SCRIPT = "build_steps.sh"
 
 
 def refuse_unfit(job: Job) -> None:
-    """A CI service has none of what channelsmith lends to a build."""
+    """Refuses a job that needs something which only channelsmith can set up."""
     stack = job.recipe.stack
     if stack.is_debian and parts_of(job):
         raise InputError(f"{job} is built with Debian's cross toolchain, which only channelsmith sets up")
@@ -76,7 +76,7 @@ def write_recipe(planner: Planner, job: Job, folder: Path, channels: Sequence[st
 
 
 def _without_secret(address: str) -> str:
-    """conda expands variables in a channel's address, so a secret can stay with the CI service."""
+    """Refuses an address that holds a secret. conda expands variables in it, so none is needed."""
     if redact(written := re.sub(r"(?<=://)[^/@]*\$\{?\w+\}?@", "", address)) != written:
         raise InputError(
             f"{redact(address)} holds a secret, and a feedstock is made to be committed",

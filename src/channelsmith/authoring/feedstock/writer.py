@@ -1,4 +1,4 @@
-"""Having conda-smithy render a feedstock, and putting it in place without losing what its owner changed."""
+"""Has conda-smithy render a feedstock, and puts it in place without losing its owner's changes."""
 
 import re
 import shutil
@@ -23,7 +23,7 @@ SETTINGS = "conda-forge.yml"
 
 
 def write_feedstock(planner: Planner, job: Job, folder: Path, channel_url: str | None) -> None:
-    """`channel_url` is where the CI service finds our own packages, if the job needs any."""
+    """Writes the job's feedstock. `channel_url` is where a CI service finds our own packages."""
     refuse_unfit(job)
     earlier = _written_before(folder)
     tools = smithy_tools()

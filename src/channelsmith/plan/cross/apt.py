@@ -1,4 +1,4 @@
-"""apt with a state folder of its own: no root, and no change to the host's dpkg."""
+"""Runs apt with a state folder of its own, so that it needs no root and leaves the system alone."""
 
 import fnmatch
 import hashlib
@@ -56,7 +56,7 @@ def _mirror() -> str:
 
 
 class Apt:
-    """Answers only from an index whose signature it has checked."""
+    """Finds and downloads Debian packages, using only an index whose signature it has checked."""
 
     def __init__(self) -> None:
         self._states: dict[str, Path] = {}

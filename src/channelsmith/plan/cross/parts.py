@@ -26,6 +26,8 @@ def debian_settings() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Part:
+    """A group of Debian packages that is locked and unpacked together, such as the compiler."""
+
     name: str
     platform: str
     # Package names by Debian architecture.
@@ -77,7 +79,7 @@ def parts_of(job: Job) -> list[Part]:
 
 
 class DebianLocks:
-    """channel/locks/<stack>/debian/<part>-<platform>.json."""
+    """Reads and writes channel/locks/<stack>/debian/<part>-<platform>.json."""
 
     def __init__(self, project: Project, stack: str) -> None:
         self._folder = project.locks / stack / "debian"

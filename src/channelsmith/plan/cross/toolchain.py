@@ -1,4 +1,4 @@
-"""The unpacked parts as programs that run from where they lie, and the variables that name them."""
+"""Makes Debian's unpacked compilers and emulator runnable in place, and tells a build where they are."""
 
 import platform
 import shlex
@@ -69,6 +69,8 @@ def _cuda_home(root: Path, target: Platform) -> str:
 
 
 class CrossTools:
+    """Locks, unpacks and hands out the Debian tools that a cross-build needs."""
+
     def __init__(self, project: Project, *, offline: bool = False) -> None:
         self._project = project
         self._offline = offline

@@ -1,4 +1,4 @@
-"""What a job asks of the solver."""
+"""The environments that a job needs, as requests to the solver."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ OLDEST_GLIBC = "2.17"
 
 
 def virtual_packages(job: Job) -> dict[str, str]:
-    """The machine that the stack is meant for, which need not be the one that builds."""
+    """The glibc and CUDA of the machines that the stack is for, whichever machine builds it."""
     if job.stack_tag == ANY_STACK:
         return {"__glibc": OLDEST_GLIBC}
     stack = job.recipe.stack
@@ -67,7 +67,7 @@ def requests_of(project: Project, job: Job) -> dict[str, Request]:
 
 
 def engine_environments(job: Job) -> list[str]:
-    """Those that the build itself makes, and that are therefore locked."""
+    """The environments that the engine creates during the build. Only these are locked."""
     return ["build", "host", *(["test"] if job.tested_by_engine else [])]
 
 

@@ -22,6 +22,8 @@ SOLVER_LINES = 20
 
 @dataclass
 class LockReport:
+    """What locking changed, and what it could not solve."""
+
     # For each job that was solved, the packages that moved, in words.
     moved: dict[Job, list[str]] = field(default_factory=dict)
     # For each stack, what no channel offers.
@@ -47,7 +49,10 @@ class LockReport:
 
 
 def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: bool = False) -> LockReport:
-    """Lock what has no current lock, moving as little as can be; with `update`, everything, to the newest."""
+    """Locks each job that has no current lock, keeping as many earlier choices as it can.
+
+    With `update`, every job moves to the newest packages.
+    """
     store = LockStore(project)
     report = LockReport()
     cross = CrossTools(project, offline=solver.offline)

@@ -17,6 +17,8 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Lock:
+    """The exact packages of each of a job's environments."""
+
     environments: dict[str, list[Record]]
 
     @property
@@ -50,6 +52,8 @@ def _fingerprint(requests: dict[str, Request]) -> str:
 
 
 class LockStore:
+    """Reads and writes a project's lock files."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
 

@@ -31,7 +31,10 @@ def parse_overrides(options: Iterable[str], recipes: list[str]) -> dict[str, Pat
 
 
 class Sources:
-    """`overrides` maps a recipe's name to a tarball or checkout that stands in for its first source."""
+    """Fetches, checks and unpacks the sources of recipes.
+
+    `overrides` maps a recipe's name to a tarball or checkout that replaces its first source.
+    """
 
     def __init__(self, overrides: Mapping[str, Path] | None = None, *, offline: bool = False) -> None:
         self.overrides = dict(overrides or {})

@@ -19,5 +19,5 @@ cuda_switch: '(?i)(?:\w+_)?(?:WITH|USE|ENABLE|BUILD)_(?:CUDA|GPU)(?:_EXT)?'
 # Environment variables without which a setup.py downloads a ready wheel, or compiles nothing.
 source_build_switch: '\w+_(?:FORCE_BUILD|WITH_OPS)'
 
-# Findings of `check` that the shared build logic mends. They need torch-compat only to let the build start.
+# Findings of `check` that the shared build logic fixes. They need torch-compat only to let the build start.
 repaired_by_build: [source-old-standard]

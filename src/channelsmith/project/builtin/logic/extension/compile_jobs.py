@@ -29,7 +29,7 @@ def free_memory(root: Path = Path("/")) -> int:
 
 
 def compile_jobs(with_cuda: bool, root: Path = Path("/"), files: int = 0) -> int:
-    """$COMPILE_SHARE stands for the cores, where other builds run beside this one."""
+    """How many compilers to run. $COMPILE_SHARE replaces the core count where builds run together."""
     if os.environ.get("MAX_JOBS", "").isdigit():
         return max(1, int(os.environ["MAX_JOBS"]))
     fitting = free_memory(root) // BYTES_PER_JOB["nvcc" if with_cuda else "cxx"]

@@ -29,7 +29,7 @@ CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".C", ".cu")
 
 
 def without_host_compiler(arguments: list[str]) -> list[str]:
-    """nvcc refuses -ccbin twice, and both PyTorch and some setup.py files add one from $CC."""
+    """Drops -ccbin. nvcc refuses it twice, and both PyTorch and some setup.py files add it."""
     kept, remaining = [], iter(arguments)
     for argument in remaining:
         if argument in HOST_COMPILER_FLAGS:
@@ -50,7 +50,7 @@ def with_one_standard(arguments: list[str], needed: int) -> list[str]:
 
 
 def with_absolute_includes(arguments: list[str], source: str) -> list[str]:
-    """ninja runs in a folder of its own, where an include path relative to setup.py means nothing."""
+    """Makes -I paths absolute, as ninja runs in another folder than setup.py."""
     return [f"-I{Path(source, a[2:])}" if a.startswith("-I") and a[2:] else a for a in arguments]
 
 
@@ -67,7 +67,7 @@ def with_search_paths(arguments: list[str], moved: Callable[[str], str]) -> list
 
 
 def inside_target(arguments: list[str], sysroot: str, own_folders: list[str]) -> list[str]:
-    """In a cross-build, a system folder means the target's. The host's headers would be used in silence."""
+    """Moves system paths into the target's sysroot, so that no host header is used unnoticed."""
 
     def moved(path: str) -> str:
         is_foreign = path.startswith("/") and not os.path.normpath(path).startswith((sysroot, *own_folders))
@@ -89,7 +89,7 @@ def portable(arguments: list[str], scratch: str, links: dict[str, str]) -> list[
 
 
 def steady_symbols(arguments: list[str], settings: dict) -> list[str]:
-    """nvcc names what is private to a file after the file's whole path, and failing that at random."""
+    """Flags that stop nvcc from naming private symbols after the file's path, or at random."""
     files = [os.path.relpath(a, settings["source"]) for a in arguments if a.endswith(".cu")]
     if len(files) != 1 or settings["cuda_major"] < 12:
         return []
@@ -99,7 +99,7 @@ def steady_symbols(arguments: list[str], settings: dict) -> list[str]:
 
 
 def thread_flags(arguments: list[str], settings: dict) -> list[str]:
-    """A number that the source or the recipe gives stands."""
+    """nvcc's --threads, unless the source or the recipe already gives a number."""
     is_given = any(map(THREADS.fullmatch, [*arguments, *settings["nvcc_flags"]]))
     return [] if is_given or settings["cuda_major"] < 12 else [f"--threads={settings['threads']}"]
 

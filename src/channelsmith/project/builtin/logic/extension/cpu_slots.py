@@ -34,10 +34,10 @@ def _must_wait(claim: socket.socket) -> bool:
 
 @contextmanager
 def own_core() -> Iterator[None]:
-    """Waits until fewer of the run's compilers work than there are cores.
+    """Waits until fewer of the run's compilers are working than there are cores.
 
-    Compilers that share a core evict each other from its caches. The claim is the name of an abstract
-    socket, which takes no connections: it is this machine's alone, and ends with its process.
+    Compilers that share a core evict each other's data from its caches. A slot is claimed by binding an
+    abstract socket, which is local to this machine and is freed when its process ends.
     """
     with socket.socket(socket.AF_UNIX) as claim:
         while is_crowded() and _must_wait(claim):

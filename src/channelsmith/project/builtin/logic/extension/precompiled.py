@@ -29,7 +29,7 @@ SEARCH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 
 
 def flags_for_header(arguments: list[str]) -> list[str]:
-    """Without what belongs to one file or module. GCC itself refuses a header that the rest would change."""
+    """The flags to precompile with: all but those that belong to one file or module."""
     kept, remaining = [], iter(arguments)
     for argument in remaining:
         if argument in (*OUTPUT_FLAGS, "-include"):
@@ -40,9 +40,9 @@ def flags_for_header(arguments: list[str]) -> list[str]:
 
 
 def key_of(compiler: str, flags: list[str], text: str, toolchain: str, listing: Path) -> str:
-    """Of all that the headers expand to, so that a header which hides another cannot go unnoticed.
+    """A hash of all that the headers expand to, or "" if they do not preprocess.
 
-    It is empty if they do not preprocess. `listing` gets the files that they read, as make's rule.
+    `listing` gets the files that they read, as a make rule.
     """
     command = [
         compiler,
@@ -70,7 +70,7 @@ def key_of(compiler: str, flags: list[str], text: str, toolchain: str, listing: 
 
 
 def pays(request: dict) -> bool:
-    """On idle cores, the first two rounds of files start before the header is ready."""
+    """Whether enough files share the header. On idle cores, two rounds start before it is ready."""
     own_folders = [Path(folder) for folder in request["own_folders"]]
     files = [path for path in Path(request["source"]).rglob("*") if path.suffix in HOST_SUFFIXES]
     alike = sum(leading_headers(file, own_folders) == request["headers"] for file in files)
@@ -79,7 +79,7 @@ def pays(request: dict) -> bool:
 
 @contextmanager
 def locked(path: Path, wait: bool) -> Iterator[None]:
-    """Raises OSError if somebody else has it and we do not wait."""
+    """Holds a lock on `path`. Raises OSError if it is taken and `wait` is false."""
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
@@ -131,7 +131,7 @@ def precompiled_header(command: list[str], request: dict) -> Path | None:
 
 
 def list_headers(command: list[str], header: Path) -> None:
-    """GCC does not list what came precompiled, and ccache goes by that list."""
+    """Adds the precompiled headers to the dependency file, which ccache relies on. GCC omits them."""
     if "-MD" in command:
         is_named = "-MF" in command
         listing = Path(command[command.index("-MF" if is_named else "-o") + 1])

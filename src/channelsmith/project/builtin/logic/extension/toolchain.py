@@ -32,7 +32,7 @@ def _first(folders: list[Path], holding: str, what: str) -> Path:
 
 
 def find_cuda(pinned: str) -> CudaToolkit:
-    """The PATH is not searched: the machine's own nvcc must never stand in for the stack's."""
+    """Finds the stack's toolkit. The PATH is not searched, so that the machine's own is never used."""
     prefix = Path(os.environ["PREFIX"])
     site = os.environ.get("SITE_CUDA_HOME")
     build_prefix = Path(os.environ.get("BUILD_PREFIX", prefix))

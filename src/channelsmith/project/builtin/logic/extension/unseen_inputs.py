@@ -12,7 +12,7 @@ INCLUDED_NAME = re.compile(rb'#\s*include\s*[<"](?:[^>"\n]*/)?([^>"\n]+)[>"]')
 
 
 def unseen_inputs(source: Path, prefix: Path, cuda_files: list[Path]) -> str:
-    """A digest. Without it, a new header that hides an old one would get the old one's object."""
+    """A digest for ccache's key. Without it, a new header that hides an old one would go unseen."""
     code = sorted(path for path in source.rglob("*") if path.suffix in CODE_SUFFIXES and path.is_file())
     headers = [path for path in code if path.suffix in HEADER_SUFFIXES]
     # Without their build numbers, which for our own packages differ from project to project.

@@ -10,7 +10,7 @@ import torch
 from smokekit import Smoke, check
 
 # Batch index and corners, on a 20 x 24 map at scale 0.5: inside it, under one pixel, over its edges, whole.
-REGIONS = [
+REGIONS: list[Any] = [
     [0, 3.3, 5.2, 30.6, 24.1],
     [1, 10.2, 8.4, 10.8, 9.3],
     [1, -6.2, -4.6, 52.4, 43.8],
@@ -111,7 +111,7 @@ def compare_deformable(smoke: Smoke, layers: Any, dtype: Any, tolerance: float) 
     offsets = ((smoke.uniform(2, 18, 7, 9, low=-2, high=2) * 16).floor() + 0.5) / 16
     plain = {"image": smoke.uniform(2, 4, 7, 9), "offsets": offsets, "weight": smoke.uniform(6, 4, 3, 3)}
     modulated = {**plain, "mask": smoke.uniform(2, 9, 7, 9, low=0), "bias": smoke.uniform(6)}
-    ops = {
+    ops: dict[str, Any] = {
         "deformable convolution": (plain, lambda i, o, w: layers.deform_conv(i, o, w, 1, 1)),
         "modulated deformable convolution": (
             modulated,

@@ -49,7 +49,7 @@ def statements(text: str) -> Iterator[Statement]:
 def imported_names(tokens: Statement) -> list[tuple[str, str]]:
     """(name, alias) for each entry of an import's list; the alias may be empty."""
     words = "".join(" as " if t.string == "as" else t.string for t in tokens if t.string not in "()")
-    return [tuple(entry.partition(" as ")[::2]) for entry in words.split(",") if entry]
+    return [entry.partition(" as ")[::2] for entry in words.split(",") if entry]
 
 
 def rewrite_from(statement: Statement, package: str | None) -> str | None:
