@@ -14,6 +14,7 @@ from projects import write
 from channelsmith.conda.download import cached_path
 from channelsmith.conda.solver import Solver, write_index
 from channelsmith.conda.tools import build_tools
+from channelsmith.pipeline.cluster.messages import ProjectCopy, SmokeWork, TaskRequest
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.files import link_or_copy
 
@@ -40,15 +41,25 @@ def is_alive(process):
     return False
 
 
-def family_of_held_build(process):
+def processes_of_held_build(process):
     """Everything that a worker has started, once its build script has reached HOLD."""
 
-    def family():
+    def descendants():
         with suppress(psutil.NoSuchProcess):
             members = psutil.Process(process.pid).children(recursive=True)
             return members if any(member.cmdline() == ["sleep", "900"] for member in members) else None
 
-    return wait_until(family, "a build is held")
+    return wait_until(descendants, "a build is held")
+
+
+def task_request(lease_seconds=90):
+    """A valid request, for tests that never run its work."""
+    copy = ProjectCopy(
+        recipes=["thing"], stack="only", platform="linux-64", archive="0" * 64, files={}, ledger={}
+    )
+    return TaskRequest(
+        work=SmokeWork(project=copy, device="cpu"), cores=1, memory=2**30, lease_seconds=lease_seconds
+    )
 
 
 def tls_variables(folder):
@@ -64,7 +75,10 @@ def tls_variables(folder):
 
 
 class Site:
-    """`inside` is what to put before a command, to run it on another machine."""
+    """Starts the processes of a cluster: scheduler, workers and client.
+
+    `inside` is what to put before a command, to run it on another machine.
+    """
 
     def __init__(self, folder, host="127.0.0.1", inside=()):
         self.folder, self.host, self.inside = folder, host, list(inside)
@@ -93,7 +107,7 @@ class Site:
         return self.folder / f"{name}.log"
 
     def cache(self, name):
-        """Only the installed tools are shared, since installing them again would prove nothing new."""
+        """A process's own cache. Only the tools are shared: installing them again would prove nothing."""
         folder = self.folder / "caches" / name
         if not folder.exists():
             build_tools()
@@ -134,7 +148,7 @@ class Site:
         return process
 
     def channelsmith(self, project, *arguments, env=None):
-        """The running command; `finish` waits for it."""
+        """Start a channelsmith command as the client; `finish` waits for it."""
         command = [sys.executable, "-m", "channelsmith", "-C", project, *arguments, "--json"]
         command += [] if "--scheduler" in arguments else ["--scheduler", self.address]
         env = {"CHANNELSMITH_CACHE": str(self.cache("client")), **(env or {})}

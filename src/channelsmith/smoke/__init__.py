@@ -1,1 +1,1 @@
-"""Running a package's compiled ops against references, here or on another machine."""
+"""Smoke tests: running a package's compiled ops, and comparing their results with references."""

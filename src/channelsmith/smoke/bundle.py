@@ -1,4 +1,4 @@
-"""Packing packages and the runner into one file for a machine with no conda and no network."""
+"""Writing a smoke bundle: packages and their tests in one file, for a machine with no conda or network."""
 
 import json
 import shutil
@@ -31,11 +31,12 @@ def _add_stream(bundle: zipfile.ZipFile, name: str, mode: int, content: IO[bytes
         shutil.copyfileobj(content, stream)
 
 
-def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[PackageUnderTest], locks: LockStore) -> None:
+def _add_cxx_library(bundle: zipfile.ZipFile, packages: Sequence[PackageUnderTest], locks: LockStore) -> None:
+    """Add the libstdc++ that the packages were built against, since the site's may be older."""
     found = [
         record
-        for subject in subjects
-        for record in locks.stored(subject.job)[1].environments.get("host", ())
+        for tested in packages
+        for record in locks.stored(tested.job)[1].environments.get("host", ())
         if record.name == "libstdcxx"
     ]
     for package in Solver().fetch(found[:1]):
@@ -48,11 +49,14 @@ def _add_cxx_library(bundle: zipfile.ZipFile, subjects: Sequence[PackageUnderTes
 def write_bundle(
     subjects: Sequence[PackageUnderTest], device: Device, locks: LockStore, target: Path
 ) -> None:
-    """The packages go in unpacked, because the site's Python may be unable to read zstd."""
+    """Write a bundle of the packages `subjects`, which tests them on `device` by default.
+
+    The packages go in unpacked, because the site's Python may be unable to read zstd.
+    """
     manifest: BundleManifest = {
         "format": FORMAT,
         "device": device,
-        "packages": [subject.description for subject in subjects],
+        "packages": [tested.description for tested in subjects],
     }
     files = runner_files(subjects) | {
         "__main__.py": (PAYLOAD / "bundle_main.py").read_bytes(),
@@ -64,8 +68,8 @@ def write_bundle(
             for name, data in files.items():
                 bundle.writestr(_entry(name), data)
             _add_cxx_library(bundle, subjects, locks)
-            for subject in subjects:
-                for member, content in archive.members(subject.package, ("pkg",)):
+            for tested in subjects:
+                for member, content in archive.members(tested.package, ("pkg",)):
                     if content and not member.name.endswith(".pyc"):
                         _add_stream(bundle, f"prefix/{member.name}", member.mode, content)
         if (size := scratch.stat().st_size) > MAX_BYTES and len(subjects) > 1:

@@ -1,4 +1,4 @@
-"""A user's conda, pointed at the project's channel as it is served behind a token."""
+"""Installing as a user does: the project's channel served behind a token, and a conda set up for it."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from filelock import FileLock
 
@@ -27,6 +27,8 @@ from channelsmith.util.process import run_logged
 
 @dataclass(frozen=True)
 class ServedChannel:
+    """The project's channel on a running server, with a token that may read it."""
+
     name: str
     base_url: str
     token: str
@@ -34,7 +36,7 @@ class ServedChannel:
 
 @contextmanager
 def served(project: Project) -> Iterator[ServedChannel]:
-    """The channel on a loopback port, with a token that ends with the block."""
+    """Serve the project's channel on a loopback port, with a token that is revoked after the block."""
     name = f"smoke-{secrets.token_hex(4)}"
     token = add_token(project.channel, name, "read", expires_in=timedelta(days=1))
     try:
@@ -44,8 +46,20 @@ def served(project: Project) -> Iterator[ServedChannel]:
         revoke_token(project.channel, name)
 
 
+class InstalledRecord(TypedDict):
+    """The keys that we read from conda's record of an installed package, in conda-meta."""
+
+    name: str
+    build: str
+    subdir: str
+    fn: str
+    channel: str
+    url: str
+    sha256: str
+
+
 class Environment:
-    """A new, empty conda environment, active for every command."""
+    """A new, empty conda environment. Every conda command runs with it activated."""
 
     def __init__(self, folder: Path, log_file: Path) -> None:
         self.prefix = folder / "env"
@@ -61,7 +75,10 @@ class Environment:
         others: Sequence[str],
         overrides: Mapping[str, str],
     ) -> bool:
-        """Run conda with the settings that users are told to make; `others` are the channels after ours."""
+        """Run conda with the settings that users are given, and return whether it succeeded.
+
+        `others` are the channels after ours, and `overrides` are environment variables.
+        """
         tools, settings = build_tools(), CondaSettings.of_user()
         packages = cache_dir("smoke", "packages")
         condarc = condarc_settings(channel.name, channel.base_url, channel.token) | {
@@ -79,16 +96,17 @@ class Environment:
             return f"/{channel.name}/" in url and not url.startswith(f"{channel.base_url}/")
 
         with FileLock(f"{packages}.lock"):
-            # Or conda would reuse them, and the test would not show that this server delivers them.
+            # If conda reused our cached packages, the test would not show that this server delivers them.
             evict(packages, is_from_an_earlier_server)
             return run_logged([tools / "bin" / "conda", *arguments], self._log_file, env=env) == 0
 
-    def installed(self) -> dict[str, dict[str, Any]]:
+    def installed(self) -> dict[str, InstalledRecord]:
+        """The installed packages, by name."""
         records = [json.loads(path.read_text()) for path in self.prefix.glob("conda-meta/*.json")]
         return {record["name"]: record for record in records}
 
     def variables(self) -> dict[str, str]:
-        """The caller's, less whatever could bring in another Python's packages or libraries."""
+        """Environment variables for a program in this environment, with none that point at another Python."""
         kept = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "CONDA"))}
         path = os.pathsep.join([str(self.prefix / "bin"), os.environ.get("PATH", os.defpath)])
         return kept | {"PATH": path, "CONDA_PREFIX": str(self.prefix)}

@@ -13,6 +13,7 @@ from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
 from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.project import Project
+from channelsmith.project.stack import CONDA_FORGE_CUDA
 from channelsmith.smoke.client import Environment, ServedChannel, new_environment
 from channelsmith.smoke.payload.session import run_packages
 from channelsmith.smoke.result import Device, SmokeResult
@@ -23,11 +24,14 @@ from channelsmith.util.process import fresh_log
 STAGING = "staging"
 
 
-def confirm_ours(environment: Environment, channel: ServedChannel, wanted: Mapping[str, set[str]]) -> None:
-    """`wanted` maps a package's name to the hashes that it may have."""
+def require_our_packages(
+    environment: Environment, channel: ServedChannel, wanted: Mapping[str, set[str]]
+) -> None:
+    """Fail unless conda took each package from our server. `wanted` has the allowed hashes, by name."""
     installed = environment.installed()
     for name, hashes in wanted.items():
-        record = installed.get(name, {})
+        if not (record := installed.get(name)):
+            raise ChannelsmithError(f"conda did not install our {name}, or any package of that name")
         if not record.get("url", "").startswith(f"{channel.base_url}/") or record.get("sha256") not in hashes:
             raise ChannelsmithError(
                 f"conda did not install our {name}: it took {record.get('url', 'none')} "
@@ -37,18 +41,19 @@ def confirm_ours(environment: Environment, channel: ServedChannel, wanted: Mappi
 
 def run_checks(
     environment: Environment,
-    subjects: Sequence[PackageUnderTest],
+    packages: Sequence[PackageUnderTest],
     device: Device,
     emulator: Sequence[str] = (),
 ) -> SmokeResult:
+    """Run the smoke tests of packages that are installed in `environment`."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name, data in runner_files(subjects).items():
+        for name, data in runner_files(packages).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
         return run_packages(
             folder,
-            [subject.description for subject in subjects],
+            [package.description for package in packages],
             [*emulator, str(environment.prefix / "bin" / "python"), "-I"],
             environment.variables(),
             prefix=str(environment.prefix),
@@ -58,13 +63,13 @@ def run_checks(
         )
 
 
-def _helpers(subjects: Sequence[PackageUnderTest], device: Device) -> list[str]:
-    """What the tests need beside the packages themselves."""
-    pins = subjects[0].job.recipe.pins
-    specs = [f"python={pins['python']}"]
-    needs_nvcc = device == "gpu" and any(subject.job.recipe.options.smoke_needs_nvcc for subject in subjects)
-    if needs_nvcc and pins.get("cuda_provider") == "conda-forge":
-        specs += [f"cuda-nvcc={pins['cuda_compiler_version']}", f"gxx={pins['cxx_compiler_version']}"]
+def _test_requirements(packages: Sequence[PackageUnderTest], device: Device) -> list[str]:
+    """The specs of what the tests need besides the packages themselves."""
+    stack = packages[0].job.recipe.stack
+    specs = [f"python={stack.python}" if stack.python else "python"]
+    needs_nvcc = device == "gpu" and any(package.job.recipe.options.smoke_needs_nvcc for package in packages)
+    if needs_nvcc and stack.cuda_provider == CONDA_FORGE_CUDA:
+        specs += [f"cuda-nvcc={stack.cuda_version}", f"gxx={stack.gcc}"]
     return specs
 
 
@@ -73,14 +78,14 @@ def install_log(project: Project, job: Job) -> Path:
 
 
 def smoke_installed(
-    project: Project, subjects: Sequence[PackageUnderTest], device: Device, channel: ServedChannel
+    project: Project, packages: Sequence[PackageUnderTest], device: Device, channel: ServedChannel
 ) -> SmokeResult:
     """Install one stack's packages for one platform from staging, and run their checks."""
-    ledger, first = Ledger(project), subjects[0].job
-    jobs = [job for subject in subjects for job in (subject.job, *subject.job.installed_with("run"))]
+    ledger, first = Ledger(project), packages[0].job
+    jobs = [job for package in packages for job in (package.job, *package.job.installed_with("run"))]
     builds = {job.recipe.name: build for job in jobs if (build := ledger.latest(job))}
     specs = ["=".join(archive.stem_of(Path(build.file)).rsplit("-", 2)) for build in builds.values()]
-    # A CPU run of a CUDA build is for a machine without a driver, as on a login node.
+    # Without this override, conda refuses a CUDA build on a machine with no driver, such as a login node.
     cuda = max((virtual_packages(job).get("__cuda", "") for job in jobs), key=bool)
     overrides = {"CONDA_OVERRIDE_CUDA": cuda} if cuda and device == "cpu" else {}
     emulator = [CrossTools(project).emulator(first)] if first.platform != host_platform() else []
@@ -89,10 +94,15 @@ def smoke_installed(
     log_file = fresh_log(install_log(project, first))
     ours = ["-c", f"{channel.name}/label/{STAGING}", "-c", channel.name]
     with new_environment(log_file) as environment:
-        # conda takes another platform only for an environment that it creates.
+        # conda accepts --platform only when it creates the environment.
         foreign = ["create", "--prefix", str(environment.prefix), "--platform", first.platform.subdir]
-        arguments = [*(foreign if emulator else ["install"]), *ours, *specs, *_helpers(subjects, device)]
+        arguments = [
+            *(foreign if emulator else ["install"]),
+            *ours,
+            *specs,
+            *_test_requirements(packages, device),
+        ]
         if not environment.conda(arguments, channel, project.dependency_channels(first.stack), overrides):
             raise failure(f"the install of the stack {first.stack}", log_file)
-        confirm_ours(environment, channel, {name: {build.sha256} for name, build in builds.items()})
-        return run_checks(environment, subjects, device, emulator)
+        require_our_packages(environment, channel, {name: {build.sha256} for name, build in builds.items()})
+        return run_checks(environment, packages, device, emulator)

@@ -1,11 +1,10 @@
-"""Who runs a stack's smoke test: this machine, or a cluster."""
+"""The interface for running a stack's smoke tests, and the tester that runs them on this machine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from channelsmith.conda.platforms import host_platform
-from channelsmith.plan.jobs import Job
 from channelsmith.project import Project
 from channelsmith.smoke.client import ServedChannel
 from channelsmith.smoke.installed import smoke_installed
@@ -19,7 +18,7 @@ from channelsmith.util.errors import ChannelsmithError
 class TestTarget:
     """Where a smoke test runs."""
 
-    # Or pytest would take it for a test wherever it is imported.
+    # Without this, pytest takes the class for a test wherever it is imported.
     __test__ = False
 
     device: Device
@@ -27,22 +26,22 @@ class TestTarget:
 
 
 class Tester(Protocol):
-    """`subjects` are of one stack and platform."""
+    """Runs smoke tests, here or on a cluster. `subjects` are the packages of one stack and platform."""
 
-    def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget: ...
+    def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget:
+        """Choose where these packages are tested."""
 
-    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult: ...
-
-
-def wants_gpu(job: Job) -> bool:
-    return job.recipe.pins.get("accelerator") == "cuda"
+    def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult:
+        """Install the packages and run their checks, on the target that the method `venue` chose."""
 
 
 @dataclass(frozen=True)
 class LocalTester:
+    """Runs smoke tests on this machine, under an emulator if the packages are for another platform."""
+
     project: Project
     channel: ServedChannel
-    # With none, the GPU on a CUDA stack if there is one.
+    # None: the GPU if the stack has CUDA and this machine has one, otherwise the CPU.
     device: Device | None
 
     def venue(self, subjects: Sequence[PackageUnderTest]) -> TestTarget:
@@ -53,7 +52,7 @@ class LocalTester:
                 f"packages for {job.platform.subdir} run here only under emulation, which reaches no GPU",
                 "Take the test to a machine of that platform with --bundle FILE.",
             )
-        best: Device = "gpu" if wants_gpu(job) and not is_emulated and gpu_name() else "cpu"
+        best: Device = "gpu" if job.recipe.stack.has_cuda and not is_emulated and gpu_name() else "cpu"
         return TestTarget(self.device or best, is_emulated)
 
     def test(self, subjects: Sequence[PackageUnderTest], venue: TestTarget) -> SmokeResult:

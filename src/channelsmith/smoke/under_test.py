@@ -1,19 +1,21 @@
 """The packages under test, and the files that the runner needs for them."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from channelsmith.conda import archive
+from pydantic import TypeAdapter, ValidationError
+
+from channelsmith.package.metadata import CLAIMS_FILE, PackageMetadata, read_metadata
 from channelsmith.plan.inputs import digest
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
 from channelsmith.plan.recipe import SMOKE_FILE
 from channelsmith.project.builtin import SHARED_FOLDER
-from channelsmith.smoke.manifest import PackageDescription
+from channelsmith.smoke.manifest import PackageDescription, RuntimeClaims
+from channelsmith.util.errors import InputError
 
 PAYLOAD = Path(__file__).parent / "payload"
 RUNNER_FILES = ("runner.py", "session.py", "smokekit.py", "machine.py")
@@ -21,6 +23,8 @@ RUNNER_FILES = ("runner.py", "session.py", "smokekit.py", "machine.py")
 
 @dataclass(frozen=True)
 class PackageUnderTest:
+    """A package file, and the job whose recipe has its smoke test."""
+
     job: Job
     package: Path
     sha256: str
@@ -39,35 +43,42 @@ class PackageUnderTest:
 
     @property
     def smoke_digest(self) -> str:
+        """Identifies the test's files. Evidence with another digest is stale."""
         return digest({name: hashlib.sha256(data).hexdigest() for name, data in self.check_files.items()})
 
     @cached_property
     def description(self) -> PackageDescription:
-        """What the runner knows of the package; all of it is read from the package's file."""
-        info = {
-            member.name: json.loads(content.read())
-            for member, content in archive.members(self.package, ("info",))
-            if content and member.name in ("info/paths.json", "info/channelsmith.json")
-        }
+        """What the runner is told about the package."""
+        metadata = read_metadata(self.package)
         return {
             "name": self.job.recipe.name,
             "recipe": self.job.name,
             "file": self.package.name,
             "sha256": self.sha256,
             "arch": None if self.job.recipe.noarch else self.job.platform.arch,
-            "claims": info["info/channelsmith.json"],
+            "claims": _runtime_claims(metadata),
             "imports": self.job.recipe.texts("test", "imports"),
             "smoke_digest": self.smoke_digest,
             # conda rewrites a file that holds a prefix as it installs it, so such a file has no fixed hash.
             "files": {
                 entry["_path"]: None if "prefix_placeholder" in entry else entry.get("sha256")
-                for entry in info["info/paths.json"]["paths"]
+                for entry in metadata.path_entries()
             },
         }
 
 
+def _runtime_claims(metadata: PackageMetadata) -> RuntimeClaims:
+    try:
+        return TypeAdapter(RuntimeClaims).validate_python(metadata.document(CLAIMS_FILE))
+    except ValidationError as error:
+        raise InputError(
+            f"{metadata.package} cannot be smoke-tested: its {CLAIMS_FILE} is missing or damaged",
+            "Only a package that channelsmith built says which Python and PyTorch it is for.",
+        ) from error
+
+
 def packages_under_test(jobs: Sequence[Job], ledger: Ledger) -> list[PackageUnderTest]:
-    """The latest package of each job that has one, and a smoke test."""
+    """The latest package of each job that has been built and has a smoke test."""
     return [
         PackageUnderTest(job, ledger.package(build), build.sha256)
         for job in jobs
@@ -75,8 +86,9 @@ def packages_under_test(jobs: Sequence[Job], ledger: Ledger) -> list[PackageUnde
     ]
 
 
-def runner_files(subjects: Sequence[PackageUnderTest]) -> dict[str, bytes]:
+def runner_files(packages: Sequence[PackageUnderTest]) -> dict[str, bytes]:
+    """The runner and the packages' tests, by their path in the runner's folder."""
     files = {name: (PAYLOAD / name).read_bytes() for name in RUNNER_FILES}
-    for subject in subjects:
-        files |= subject.check_files
+    for package in packages:
+        files |= package.check_files
     return files

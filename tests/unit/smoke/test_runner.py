@@ -1,4 +1,4 @@
-"""The runner and the bundle's rules, on a package that needs no PyTorch."""
+"""The runner, and the recording of its results, on a package that needs no PyTorch."""
 
 import hashlib
 import json
@@ -6,15 +6,20 @@ import os
 import platform
 import shutil
 import sys
+from datetime import datetime
 
 import pytest
 from packages import make_package
 from projects import small_project, write
 
 from channelsmith.channel.publish import publish
+from channelsmith.plan.jobs import select_jobs
 from channelsmith.project import load_project
 from channelsmith.smoke.payload.session import is_failure, run_packages, summary
-from channelsmith.smoke.under_test import PAYLOAD, RUNNER_FILES
+from channelsmith.smoke.record import read_result
+from channelsmith.smoke.result import SMOKE_RESULT
+from channelsmith.smoke.under_test import PAYLOAD, RUNNER_FILES, PackageUnderTest
+from channelsmith.util.errors import InputError
 from channelsmith.util.files import sha256_of
 
 MODULE = "lib/python3.11/site-packages/ops.py"
@@ -68,6 +73,7 @@ def test_anything_else_fails_and_says_why(tmp_path, options, reason):
     result = run(tmp_path, **options)
     assert is_failure(result["packages"][0])
     assert reason in "\n".join(summary(result))
+    assert SMOKE_RESULT.validate_python(result) == result
 
 
 @pytest.mark.parametrize(
@@ -84,10 +90,10 @@ def test_another_pytorch_is_refused_before_anything_is_loaded(tmp_path, claims, 
         "__version__ = '2.11.0+cu130'\nclass version: cuda = '13.0'\n"
         "class _C: _GLIBCXX_USE_CXX11_ABI = True\n",
     )
-    (outcome,) = run(tmp_path, **{"pytorch": "2.11.0", "cuda": "13.0", "cxx11_abi": True, **claims})[
+    (package,) = run(tmp_path, **{"pytorch": "2.11.0", "cuda": "13.0", "cxx11_abi": True, **claims})[
         "packages"
     ]
-    assert len(outcome["refused"]) == 1 and reason in outcome["refused"][0]
+    assert len(package["refused"]) == 1 and reason in package["refused"][0]
 
 
 @pytest.fixture
@@ -121,8 +127,33 @@ def test_what_proves_nothing_leaves_no_evidence(channelsmith, tmp_path, publishe
         (run(tmp_path, devices="'gpu'", sha256=sha256), 1, "no check was run"),
         (passed | {"device": "gpu"}, 2, "names no GPU"),
         (passed | {"format": 2}, 2, "Upgrade channelsmith"),
+        (passed | {"at": "2030-01-01T00:00:00"}, 2, "at: Value error, the time has no time zone"),
+        (passed | {"packages": [{"file": "ops"}]}, 2, "packages.0.sha256: Field required"),
         (doctored, 2, "its error says otherwise"),
         ({"format": 1}, 2, "not a smoke result"),
     ]:
         assert message in record(channelsmith, project, result, status).stderr
     assert project.evidence.get(sha256) is None
+
+
+def test_a_result_file_is_read_with_every_key_filled_in(tmp_path):
+    written = run(tmp_path, "import os; os.abort()")
+    result = read_result(write(tmp_path / "result.json", json.dumps(written)))
+    assert result["at"] == datetime.fromisoformat(written["at"])
+    [package] = result["packages"]
+    assert (package["refused"], package["where"]) == ([], {})
+    assert package["checks"] == [written["packages"][0]["checks"][0] | {"tolerance": 0.0}]
+
+
+def test_a_failed_check_that_gives_no_reason_is_still_reported(channelsmith, tmp_path, published):
+    project, sha256 = published
+    result = run(tmp_path, sha256=sha256)
+    result["packages"][0]["checks"] = [{"name": "double", "passed": False, "max_error": None}]
+    assert "double: the result gives no reason" in record(channelsmith, project, result, 1).stdout
+
+
+def test_a_package_that_channelsmith_did_not_build_is_refused_by_name(tmp_path):
+    [job] = select_jobs(load_project(small_project(tmp_path / "project")), ["app"], ["old"])
+    package = PackageUnderTest(job, make_package(tmp_path, "app", "1"), "0" * 64)
+    with pytest.raises(InputError, match=r"app-1-\S+ cannot be smoke-tested"):
+        _ = package.description

@@ -1,4 +1,4 @@
-"""What --scheduler may name. This module needs no Dask."""
+"""Parsing the value of --scheduler. This module needs no Dask."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ _FORMS = "Give tls://HOST:PORT, tcp://HOST:PORT, the scheduler's --scheduler-fil
 
 
 def scheduler_address(typed: str) -> str:
-    """A batch system's name, or a whole address."""
+    """What the user typed, as a batch system's name or as a full tcp:// or tls:// address."""
     text = typed.strip()
     if text.lower() in BATCH_SYSTEMS:
         return text.lower()

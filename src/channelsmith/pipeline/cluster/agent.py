@@ -1,4 +1,8 @@
-"""What runs inside a Dask worker: small requests about files. The work itself has a process of its own."""
+"""The functions that the client calls inside a Dask worker, to send a task its files and to follow it.
+
+The task itself runs in a process of its own. The annotations of these functions are their wire format: the
+worker validates the arguments by them, and the client validates what is returned.
+"""
 
 import asyncio
 import ctypes
@@ -10,14 +14,27 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic import validate_call
 
 from channelsmith.conda.download import cached_path, check_sha256
 from channelsmith.conda.platforms import host_platform
-from channelsmith.pipeline.cluster.folder import TaskFolder, errand_folders
+from channelsmith.pipeline.cluster.folder import TaskFolder, task_folders
+from channelsmith.pipeline.cluster.messages import (
+    AgentValue,
+    BlobId,
+    Machine,
+    PollReply,
+    Sha256,
+    TaskRequest,
+    WorkerDescription,
+    WorkerFault,
+    validating,
+)
 from channelsmith.pipeline.cluster.release import release
 from channelsmith.smoke.payload.machine import gpu_name
 from channelsmith.util.cache import cache_dir
@@ -25,118 +42,137 @@ from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import link_or_copy, write_json
 
 CHUNK_BYTES = 8 * 2**20
-NEWS_BYTES = 2**20
-NEWS_SECONDS = 3
+POLL_BYTES = 2**20
+POLL_SECONDS = 3
 STOP_SECONDS = 15
-KEPT_SECONDS = 3 * 24 * 3600
+ABANDONED_SECONDS = 3 * 24 * 3600
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
 _LOADED_RELEASE = release()
 
 
 async def describe(dask_worker: Any) -> dict[str, Any]:
-    """Other releases call this too, so its name and the key `releases` must stay as they are."""
+    """This worker's WorkerDescription, as plain data. Clients of other releases call this too."""
     from dask.system import CPU_COUNT
     from distributed.system import MEMORY_LIMIT
 
     granted = dask_worker.state.total_resources
-    machine = {
-        "python": sys.executable,
-        "platform": host_platform().subdir,
-        "glibc": platform.libc_ver()[1] or "0",
-        "cores": int(granted.get("cores", CPU_COUNT)),
-        "memory": int(granted.get("memory", MEMORY_LIMIT)),
-        "slots": dask_worker.state.nthreads,
-        **await asyncio.to_thread(_gpu),
-    }
+    gpu, cuda = await asyncio.to_thread(_gpu_and_cuda)
+    machine = Machine(
+        python=sys.executable,
+        platform=host_platform().subdir,
+        glibc=platform.libc_ver()[1] or "0",
+        cores=int(granted.get("cores", CPU_COUNT)),
+        memory=int(granted.get("memory", MEMORY_LIMIT)),
+        slots=dask_worker.state.nthreads,
+        gpu=gpu,
+        cuda=cuda,
+    )
     # They differ if channelsmith was upgraded under a running worker.
-    return {"releases": [_LOADED_RELEASE, await asyncio.to_thread(release)], "machine": machine}
+    releases = (_LOADED_RELEASE, await asyncio.to_thread(release))
+    return WorkerDescription(releases=releases, machine=machine).model_dump(mode="json")
 
 
-def _gpu() -> dict[str, str]:
+def _gpu_and_cuda() -> tuple[str, str]:
+    """The first GPU's compute capability, and the newest CUDA that its driver runs. Empty without a GPU."""
     if not gpu_name():
-        return {}
+        return "", ""
     driver = ctypes.CDLL("libcuda.so.1")
     device, major, minor, cuda = (ctypes.c_int() for _ in range(4))
     driver.cuDeviceGet(ctypes.byref(device), 0)
     driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
     driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
     driver.cuDriverGetVersion(ctypes.byref(cuda))
-    return {"gpu": f"{major.value}.{minor.value}", "cuda": f"{cuda.value // 1000}.{cuda.value % 1000 // 10}"}
+    return f"{major.value}.{minor.value}", f"{cuda.value // 1000}.{cuda.value % 1000 // 10}"
 
 
-async def answer(request: Callable[..., Any], errand: str, *arguments: Any) -> dict[str, Any]:
-    """In a thread, since a worker whose event loop waits for a disk is taken for dead."""
+@cache
+def _with_validation(function: Callable[..., object]) -> Callable[..., object]:
+    return validate_call(function)
+
+
+async def handle(function: Callable[..., object], task_name: str, *arguments: object) -> dict[str, Any]:
+    """Call one of the functions below for a task, and return an AgentValue or a WorkerFault as plain data."""
     try:
-        return {"value": await asyncio.to_thread(request, TaskFolder.named(errand), *arguments)}
+        with validating(f"the request '{function.__name__}'"):
+            # In a thread, since Dask takes a worker for dead if its event loop waits for a disk.
+            value = await asyncio.to_thread(
+                _with_validation(function), TaskFolder.named(task_name), *arguments
+            )
     except (OSError, ChannelsmithError) as error:
-        return {"trouble": str(error)}
+        return WorkerFault(reason=str(error)).model_dump()
+    return AgentValue(value=value).model_dump()
 
 
-def _kept(sha256: str, download: str) -> Path:
-    """A download lies where a build looks for it; the project's own files, where the cache is trimmed."""
-    return cached_path(sha256, download) if download else cache_dir("cluster", "files") / sha256
+def _cache_path(blob: BlobId) -> Path:
+    """Downloads go where a build looks for them. The project's own files go where the cache is trimmed."""
+    if blob.download_name:
+        return cached_path(blob.sha256, blob.download_name)
+    return cache_dir("cluster", "files") / blob.sha256
 
 
-def begin(folder: TaskFolder, order: dict[str, Any]) -> str:
-    _prune()
-    write_json(folder.order, order | {"worker_pid": os.getpid()})
-    _renew(folder)
+def begin(folder: TaskFolder, request: TaskRequest) -> str:
+    """Make the task's folder, with the request in it, and return its path."""
+    _remove_abandoned_folders()
+    write_json(folder.request, request.model_copy(update={"worker_pid": os.getpid()}).model_dump())
+    _renew_lease(folder)
     return str(folder.root)
 
 
-def _prune() -> None:
-    """The folders of errands that were killed outright."""
-    for path in errand_folders().iterdir():
-        # Another worker may share this cache, and be pruning too.
+def _remove_abandoned_folders() -> None:
+    """A task that is killed outright leaves its folder behind."""
+    for path in task_folders().iterdir():
+        # Another worker may share this cache, and be removing them too.
         with suppress(FileNotFoundError):
-            if path.stat().st_mtime < time.time() - KEPT_SECONDS:
+            if path.stat().st_mtime < time.time() - ABANDONED_SECONDS:
                 shutil.rmtree(path)
 
 
-def _renew(folder: TaskFolder) -> None:
+def _renew_lease(folder: TaskFolder) -> None:
     folder.lease.write_text(secrets.token_hex(4))
 
 
-def claim(folder: TaskFolder, files: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Link the files that this worker has into the errand's folder, and return the others."""
+def link_cached(folder: TaskFolder, blobs: list[BlobId]) -> list[BlobId]:
+    """Link the blobs that this worker has into the task's folder, and return those that it lacks."""
     missing = []
-    for sha256, download in files:
-        path = _kept(sha256, download)
+    for blob in blobs:
+        path = _cache_path(blob)
         if not path.exists():
-            missing.append((sha256, download))
-        elif not folder.parcel(sha256).exists():
-            link_or_copy(path, folder.parcel(sha256))
+            missing.append(blob)
+        elif not folder.blob(blob.sha256).exists():
+            link_or_copy(path, folder.blob(blob.sha256))
     return missing
 
 
-def receive(folder: TaskFolder, sha256: str, chunk: bytes) -> None:
+def receive_chunk(folder: TaskFolder, sha256: Sha256, chunk: bytes) -> None:
     with (folder.root / f"{sha256}.partial").open("ab") as stream:
         stream.write(chunk)
 
 
-def seal(folder: TaskFolder, sha256: str, download: str, title: str) -> None:
-    """Keep a file that has arrived whole."""
-    partial = folder.root / f"{sha256}.partial"
+def finish_upload(folder: TaskFolder, blob: BlobId, title: str) -> None:
+    """Verify a blob whose chunks have all arrived, add it to the cache, and link it into the folder."""
+    partial = folder.root / f"{blob.sha256}.partial"
     with partial.open("ab") as stream:
         os.fsync(stream.fileno())
-    check_sha256(partial, sha256, f"{title} as it arrived")
-    _keep(partial, _kept(sha256, download))
-    claim(folder, [(sha256, download)])
+    check_sha256(partial, blob.sha256, f"{title} as it arrived")
+    _add_to_cache(partial, blob)
+    link_cached(folder, [blob])
 
 
-def _keep(source: Path, target: Path) -> None:
+def _add_to_cache(source: Path, blob: BlobId) -> None:
+    target = _cache_path(blob)
     scratch = target.with_name(f".{secrets.token_hex(8)}.partial")
     link_or_copy(source, scratch)
     scratch.replace(target)
 
 
-def keep_output(folder: TaskFolder, sha256: str) -> None:
-    """So that a package is never sent to the worker that built it."""
-    _keep(folder.output, _kept(sha256, ""))
+def cache_output(folder: TaskFolder, sha256: Sha256) -> None:
+    """Add the built package to the cache, so that it is never sent to the worker that built it."""
+    _add_to_cache(folder.output, BlobId(sha256))
 
 
 def read_output(folder: TaskFolder, offset: int) -> bytes:
+    """The next chunk of the built package."""
     return _read(folder.output, offset, CHUNK_BYTES)
 
 
@@ -149,24 +185,24 @@ def _read(path: Path, offset: int, limit: int) -> bytes:
         return b""
 
 
-def poll(folder: TaskFolder, progress_offset: int, log: str, log_offset: int) -> dict[str, Any]:
-    """What the errand has written since, once there is a result or after a short wait."""
-    _renew(folder)
-    deadline = time.monotonic() + NEWS_SECONDS
-    while not folder.result.exists() and time.monotonic() < deadline:
+def poll(folder: TaskFolder, progress_offset: int, log_path: str, log_offset: int) -> PollReply:
+    """Renew the lease, and return what the task wrote past the offsets. If idle, it waits a little first."""
+    _renew_lease(folder)
+    deadline = time.monotonic() + POLL_SECONDS
+    while not folder.outcome.exists() and time.monotonic() < deadline:
         if _read(folder.progress, progress_offset, 1):
             break
         time.sleep(0.1)
-    # The result is read first, since it is written last.
-    result = folder.result.read_text() if folder.result.exists() else ""
-    progress = _read(folder.progress, progress_offset, NEWS_BYTES)
-    logged = _read(folder.project / log, log_offset, NEWS_BYTES)
-    has_more = NEWS_BYTES in (len(progress), len(logged))
-    return {"progress": progress, "log": logged, "result": "" if has_more else result}
+    # The outcome is read first, since it is written last.
+    outcome = folder.outcome.read_text() if folder.outcome.exists() else ""
+    progress = _read(folder.progress, progress_offset, POLL_BYTES)
+    log = _read(folder.project / log_path, log_offset, POLL_BYTES)
+    has_more = POLL_BYTES in (len(progress), len(log))
+    return PollReply(progress=progress, log=log, outcome_json="" if has_more else outcome)
 
 
 def end(folder: TaskFolder) -> None:
-    """Stop the errand if it still runs, wait for that, and remove its folder."""
+    """Stop the task if it still runs, wait until it has, and remove its folder."""
     if folder.root.exists():
         folder.lease.unlink(missing_ok=True)
         with suppress(Timeout, OSError), FileLock(folder.running, timeout=STOP_SECONDS):

@@ -1,4 +1,4 @@
-"""Workers from Slurm or LSF: asked for when work waits, and given back at the end."""
+"""Starting workers through Slurm or LSF. A batch job is submitted when a task waits for one."""
 
 import getpass
 import os
@@ -22,7 +22,7 @@ from dask.utils import parse_bytes
 
 from channelsmith.channel.client_settings import TOKEN_VARIABLE
 from channelsmith.conda.platforms import host_platform
-from channelsmith.pipeline.cluster.machine import WorkerRequirements
+from channelsmith.pipeline.cluster.requirements import WorkerRequirements
 from channelsmith.project import CONFIG_FILE, Project
 from channelsmith.project.config import PoolConfig
 from channelsmith.util.errors import ChannelsmithError, InputError
@@ -31,17 +31,30 @@ from channelsmith.util.progress import log
 from channelsmith.util.yamlio import Document
 
 COMMAND_SECONDS = 120
-# Asking a busy controller more often gets a user a letter from its admins.
+# Listing jobs more often than this puts a load on the controller that admins object to.
 LIST_SECONDS = 10
 
 
+@dataclass(frozen=True)
+class _BatchSystem:
+    """An entry of systems.yaml."""
+
+    job_class: str
+    account_key: str
+    walltime: str
+    submit_options: list[str]
+    directives: list[str]
+    list_command: list[str]
+
+
 @cache
-def _systems() -> dict[str, dict[str, Any]]:
-    return dict(Document.read(Path(__file__).with_name("systems.yaml")).data)
+def _systems() -> dict[str, _BatchSystem]:
+    data = Document.read(Path(__file__).with_name("systems.yaml")).data
+    return {name: _BatchSystem(**settings) for name, settings in data.items()}
 
 
 def _job_class(name: str) -> Any:
-    """As it loads, dask-jobqueue makes Ctrl-C end the program with the status 0."""
+    """Import a job class, and undo the handler by which dask-jobqueue makes Ctrl-C exit with status 0."""
     handler = signal.getsignal(signal.SIGINT)
     try:
         return pkgutil.resolve_name(name)
@@ -60,12 +73,12 @@ class _BatchJob:
 
 
 class Batch:
-    """Not for several threads at once; the pool calls it under its lock."""
+    """The batch jobs of one run. It is not thread-safe: `Pool` calls it under its own lock."""
 
     def __init__(self, system: str, project: Project) -> None:
         self._title = system
         self._system = _systems()[system]
-        self._class = _job_class(self._system["job_class"])
+        self._class = _job_class(self._system.job_class)
         self.pools: dict[str, PoolConfig] = getattr(project.config.cluster, system)
         self._logs = project.logs / "workers"
         self._jobs: list[_BatchJob] = []
@@ -82,53 +95,56 @@ class Batch:
                 f"--scheduler {system} needs {self._class.submit_command}, which is not on the PATH"
             )
 
-    def point_at(self, address: str, variables: Mapping[str, str]) -> None:
+    def set_scheduler(self, address: str, variables: Mapping[str, str]) -> None:
+        """Name the Dask scheduler that workers join, and the environment variables that let them in."""
         self._address, self._variables = address, variables
 
-    def pool_for(self, need: WorkerRequirements) -> str | None:
-        """GPUs are asked for only by work that needs one, or that has no other pool."""
+    def pool_for(self, requirements: WorkerRequirements) -> str | None:
+        """The name of a pool that fits. A GPU pool is chosen only if no other does."""
         fitting = [
             name
             for name, pool in self.pools.items()
-            if (pool.platform or host_platform().subdir) == need.platform and (pool.gpu or not need.gpu)
+            if (pool.platform or host_platform().subdir) == requirements.platform
+            and (pool.gpu or not requirements.gpu)
         ]
         return min(fitting, key=lambda name: self.pools[name].gpu, default=None)
 
     def starting(self, pool: str | None) -> list[str]:
-        """The pool's jobs whose workers have yet to join, in words."""
+        """The id and state of each of the pool's jobs whose worker has yet to join."""
         return [f"{job.id} is {job.state}" for job in self._jobs if job.pool == pool and not job.has_joined]
 
-    def supply(self, pool: str, waiting: int) -> None:
-        """Have a job on its way for each piece of work that waits, within the pool's limit."""
-        room = self.pools[pool].jobs - sum(job.pool == pool for job in self._jobs)
-        for _ in range(min(room, waiting - len(self.starting(pool)))):
+    def submit_jobs(self, pool: str, waiting: int) -> None:
+        """Submit jobs until one is starting for each waiting task, within the pool's limit."""
+        allowed = self.pools[pool].jobs - sum(job.pool == pool for job in self._jobs)
+        for _ in range(min(allowed, waiting - len(self.starting(pool)))):
             name = f"{pool}-{secrets.token_hex(3)}"
             self._logs.mkdir(parents=True, exist_ok=True)
             env = {key: value for key, value in os.environ.items() if key != TOKEN_VARIABLE}
-            command = [*shlex.split(self._class.submit_command), *self._system["submit_options"]]
-            said = _run(command, self.script(pool, name), env | dict(self._variables))
-            if not (match := re.search(self._class.job_id_regexp, said)):
+            command = [*shlex.split(self._class.submit_command), *self._system.submit_options]
+            output = _run(command, self.script(pool, name), env | dict(self._variables))
+            if not (match := re.search(self._class.job_id_regexp, output)):
                 raise ChannelsmithError(
-                    f"{command[0]} named no job for the pool {pool}: {said.strip()[:300]}"
+                    f"{command[0]} named no job for the pool {pool}: {output.strip()[:300]}"
                 )
             self._jobs.append(_BatchJob(match["job_id"], pool, name))
             log.info("Submitted %s job %s for the worker %s", self._title, match["job_id"], name)
 
     def script(self, pool: str, name: str) -> str:
+        """The job script that starts the worker `name`."""
         config = self.pools[pool]
         logs = shlex.quote(str(self._logs))
-        # The scheduler grants these, though it may not hide the rest of the node.
+        # The worker is told its share, since the batch system may not hide the rest of the node.
         granted = f"cores={config.cores},memory={parse_bytes(config.memory)}"
         options = {
             "cores": config.cores,
             "memory": config.memory,
             "queue": config.queue,
-            self._system["account_key"]: config.account,
-            "walltime": config.walltime or self._system["walltime"],
+            self._system.account_key: config.account,
+            "walltime": config.walltime or self._system.walltime,
             "python": config.python or shlex.quote(sys.executable),
             "interface": config.interface,
             "job_directives_skip": config.job_directives_skip or None,
-            "job_extra_directives": [*self._system["directives"], *config.job_extra_directives],
+            "job_extra_directives": [*self._system.directives, *config.job_extra_directives],
             "job_script_prologue": [
                 f"if [ -w {logs} ]; then exec >{logs}/{name}.log 2>&1; fi",
                 "cd /",
@@ -144,7 +160,7 @@ class Batch:
         )
         return str(job.job_script())
 
-    def review(self, connected: Collection[str]) -> None:
+    def refresh(self, connected: Collection[str]) -> None:
         """Forget the jobs whose workers have left, and fail if one ended before its worker came."""
         for job in self._jobs:
             job.has_joined |= job.name in connected
@@ -154,9 +170,9 @@ class Batch:
             return
         self._listed_at = time.monotonic()
         try:
-            listing = _run([word.format(user=getpass.getuser()) for word in self._system["list"]])
+            listing = _run([word.format(user=getpass.getuser()) for word in self._system.list_command])
         except ChannelsmithError:
-            # A controller that does not answer says nothing of the jobs.
+            # The controller may be busy, so its silence does not mean that the jobs have ended.
             return
         states = dict(line.strip().partition(" ")[::2] for line in listing.splitlines())
         for job in starting:

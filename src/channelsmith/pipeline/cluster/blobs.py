@@ -1,4 +1,4 @@
-"""The files that a worker needs for a job, each known by its sha256."""
+"""Collecting the files that a worker needs for a task. Each is a blob, identified by its sha256."""
 
 import io
 import tarfile
@@ -6,16 +6,17 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from channelsmith.conda.download import cached_path
 from channelsmith.conda.solver import Solver
+from channelsmith.pipeline.cluster.messages import BlobId, SourceBlob
 from channelsmith.plan.cross.apt import Apt
 from channelsmith.plan.cross.parts import DebianLocks, Part, parts_of
 from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import Job
+from channelsmith.plan.ledger import Build
 from channelsmith.project import CONFIG_FILE, Project, variants
 from channelsmith.project.builtin import SHARED_FOLDER
 from channelsmith.util.files import sha256_of
@@ -26,6 +27,8 @@ from channelsmith.util.yamlio import dump_yaml
 
 @dataclass(frozen=True)
 class Blob:
+    """A file on this machine that can be sent to a worker."""
+
     path: Path
     sha256: str
     # A registry's file, which the worker keeps among its own downloads.
@@ -36,12 +39,12 @@ class Blob:
         return cls(path, sha256_of(path))
 
     @property
-    def label(self) -> tuple[str, str]:
-        """How the agent knows it."""
-        return self.sha256, self.path.name if self.is_download else ""
+    def id(self) -> BlobId:
+        return BlobId(self.sha256, self.path.name if self.is_download else "")
 
 
 def without_credentials(channel: str) -> str:
+    """A channel's address with no user, password, token or query."""
     if "://" not in channel:
         return channel
     parts = urlsplit(channel)
@@ -58,7 +61,7 @@ def settings_for_workers(project: Project) -> bytes:
 
 
 def _write_tar(target: Path, members: Mapping[str, Path | bytes], *, follow_links: bool) -> None:
-    """The same files give the same bytes, so that a worker can tell that it has them."""
+    """Write a reproducible tar archive, so that unchanged files give a blob that the worker has cached."""
     with tarfile.open(target, "w") as tar:
         for name, content in sorted(members.items()):
             member = tarfile.TarInfo(name)
@@ -80,6 +83,8 @@ def _folders_in(parent: Path) -> list[Path]:
 
 
 class Packer:
+    """Makes the blobs of a run's tasks. Several threads may use it at once."""
+
     def __init__(self, planner: Planner, scratch: Path, *, offline: bool) -> None:
         self._planner = planner
         self._project = planner.project
@@ -89,7 +94,7 @@ class Packer:
         self._apt = Apt()
         self._packed: dict[Path, Blob] = {}
         self._packing = threading.Lock()
-        # Or jobs that start together would each download the PyTorch that they share.
+        # Without it, jobs that start together would each download the PyTorch that they share.
         self._fetching = threading.Lock()
 
     def project(self) -> Blob:
@@ -117,43 +122,43 @@ class Packer:
             return self._packed[origin]
 
     def locks(self, job: Job) -> dict[str, Blob]:
-        """By their place in the project."""
+        """The job's lock files, by their path in the project."""
         path = self._planner.locks.path(job)
-        own = {self._place(path): Blob.of(path)} if path.exists() else {}
+        own = {self._relative(path): Blob.of(path)} if path.exists() else {}
         return own | (self.debian_locks(job) if parts_of(job) else {})
 
     def debian_locks(self, job: Job) -> dict[str, Blob]:
         paths = (self._project.locks / job.stack / "debian").glob("*.json")
-        return {self._place(path): Blob.of(path) for path in paths}
+        return {self._relative(path): Blob.of(path) for path in paths}
 
-    def _place(self, path: Path) -> str:
+    def _relative(self, path: Path) -> str:
         return str(path.relative_to(self._project.root))
 
-    def packages(self, jobs: Iterable[Job]) -> tuple[dict[str, Blob], dict[str, Any]]:
-        """Our own packages by their place in the project, and their entries in the ledger by slot."""
+    def packages(self, jobs: Iterable[Job]) -> tuple[dict[str, Blob], dict[str, Build]]:
+        """Our own packages by their path in the project, and their entries in the ledger by slot."""
         ledger = self._planner.ledger
         builds = {job.slot: build for job in jobs if (build := ledger.latest(job))}
-        parcels = [Blob(ledger.package(build), build.sha256) for build in builds.values()]
-        entries = {slot: build.model_dump() for slot, build in builds.items()}
-        return {self._place(parcel.path): parcel for parcel in parcels}, entries
+        blobs = [Blob(ledger.package(build), build.sha256) for build in builds.values()]
+        return {self._relative(blob.path): blob for blob in blobs}, builds
 
-    def sources(self, job: Job) -> list[tuple[Blob, dict[str, Any]]]:
+    def sources(self, job: Job) -> list[tuple[Blob, SourceBlob]]:
+        """Each source of the job, with what the worker is told of it."""
         packed = []
         with self._fetching:
             obtained = self._planner.sources.obtain(job.recipe)
         for source, path in obtained:
             if path.is_dir():
                 files = ((str(file.relative_to(path)), file) for file in tree_files(path))
-                parcel = self._pack(path, path.name, files, follow_links=False)
+                blob = self._pack(path, path.name, files, follow_links=False)
             elif source.urls and path == cached_path(source.sha256, source.file):
-                parcel = Blob(path, source.sha256, is_download=True)
+                blob = Blob(path, source.sha256, is_download=True)
             else:
-                parcel = Blob.of(path)
-            packed.append((parcel, {"sha256": parcel.sha256, "name": path.name, "is_folder": path.is_dir()}))
+                blob = Blob.of(path)
+            packed.append((blob, SourceBlob(sha256=blob.sha256, name=path.name, is_folder=path.is_dir())))
         return packed
 
     def locked_downloads(self, job: Job) -> list[Blob]:
-        """Fetched here, so that no worker needs this machine's channels or their credentials."""
+        """The packages in the job's lock. They are fetched here, so that no worker needs our credentials."""
         lock = self._planner.locks.load_if_current(job)
         records = lock.records if lock else []
         with self._fetching:
@@ -161,6 +166,7 @@ class Packer:
         return [Blob(path, r.sha256, is_download=True) for r, path in zip(records, paths, strict=True)]
 
     def debian_downloads(self, job: Job, parts: Sequence[Part]) -> list[Blob]:
+        """The Debian packages of `parts`, locked and fetched here."""
         locks = DebianLocks(self._project, job.stack)
         with self._fetching:
             CrossTools(self._project, offline=self._offline).lock(job, parts)

@@ -1,4 +1,4 @@
-"""The connection to a Dask scheduler. Everything goes through it, so no route to a worker is needed."""
+"""The connection to a Dask scheduler. All traffic passes through it, so no route to a worker is needed."""
 
 import asyncio
 import concurrent.futures
@@ -22,12 +22,12 @@ from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
 
 CONNECT_SECONDS = 15
-SURVEY_SECONDS = 1
+LIST_SECONDS = 1
 SCHEDULER_SECONDS = 60
 
 
 class WorkerLostError(Exception):
-    """The worker died, fell silent, or cannot go on for a reason of its own."""
+    """The worker died, stopped answering (`is_silent`), or has a fault of its own, such as a full disk."""
 
     def __init__(self, reason: str, *, is_silent: bool = False) -> None:
         super().__init__(reason)
@@ -44,14 +44,16 @@ def _reason(error: BaseException) -> str:
 
 
 class DaskConnection:
+    """Lists a scheduler's workers, and runs functions and programs on them."""
+
     def __init__(self, client: Any, address: str) -> None:
         self._client = client
         self._address = address
         self._closed = threading.Event()
         self._failure = ""
         self._workers = self._list_workers()
-        self._surveyor = threading.Thread(target=self._survey, daemon=True)
-        self._surveyor.start()
+        self._watcher = threading.Thread(target=self._watch_workers, daemon=True)
+        self._watcher.start()
 
     def _list_workers(self) -> dict[str, str]:
         info = self._wait(
@@ -59,8 +61,8 @@ class DaskConnection:
         )
         return {address: str(worker["name"]) for address, worker in info["workers"].items()}
 
-    def _survey(self) -> None:
-        while not self._closed.wait(SURVEY_SECONDS):
+    def _watch_workers(self) -> None:
+        while not self._closed.wait(LIST_SECONDS):
             try:
                 self._workers = self._list_workers()
             except Exception as error:
@@ -69,7 +71,7 @@ class DaskConnection:
 
     def close(self) -> None:
         self._closed.set()
-        self._surveyor.join()
+        self._watcher.join()
         with suppress(OSError):
             self._client.close(timeout=5)
 
@@ -83,7 +85,7 @@ class DaskConnection:
         return self._workers
 
     def _wait(self, request: Callable[[], Any], seconds: float, give_up: Callable[[], bool]) -> Any:
-        """Dask's own waiting cannot be broken off."""
+        """Wait for a request until it times out or `give_up` is true. Dask's own wait cannot be cancelled."""
 
         async def ask() -> Any:
             # On its own event loop, a client's methods return awaitables.
@@ -105,28 +107,28 @@ class DaskConnection:
         self,
         worker: str,
         function: Callable[..., Any],
-        *arguments: Any,
+        *arguments: object,
         seconds: float,
-        check: Callable[[], None] = lambda: None,
-    ) -> Any:
-        """Run a function of the agent on a worker. `check` may raise, to end the wait."""
+        raise_if_cancelled: Callable[[], None] = lambda: None,
+    ) -> object:
+        """Run a function of the agent on a worker, and return its reply unvalidated."""
 
         def has_left() -> bool:
-            check()
+            raise_if_cancelled()
             return worker not in self.workers()
 
         try:
-            answers = self._wait(
+            replies = self._wait(
                 lambda: self._client.run(function, *arguments, workers=[worker]), seconds, has_left
             )
-            return answers[worker]
+            return replies[worker]
         except (OSError, RuntimeError, concurrent.futures.CancelledError) as error:
             raise WorkerLostError(_reason(error), is_silent=True) from error
 
     def start(self, worker: str, name: str, command: Sequence[str]) -> Any:
-        """A Dask task that holds one of the worker's threads while the program runs.
+        """Start a program on a worker, and return its Dask future. It occupies one of the worker's threads.
 
-        The scheduler unpickles tasks, and one made of the standard library spares it a channelsmith.
+        The scheduler unpickles each Dask task. This one is `subprocess.run`, so it needs no channelsmith.
         """
         return self._client.submit(
             subprocess.run,
@@ -140,18 +142,18 @@ class DaskConnection:
             workers=[worker],
         )
 
-    def ending(self, task: Any) -> str:
-        """Why a task is over; empty while it is not."""
-        if not task.done():
+    def exit_reason(self, future: Any) -> str:
+        """How the program behind a future from `start` ended; empty while it runs."""
+        if not future.done():
             return ""
         try:
-            finished = self._wait(task.result, CONNECT_SECONDS, self._closed.is_set)
+            finished = self._wait(future.result, CONNECT_SECONDS, self._closed.is_set)
         except Exception as error:
             return _reason(error)
-        said = finished.stdout.decode(errors="replace").strip().rpartition("\n")[2][:300]
+        last_line = finished.stdout.decode(errors="replace").strip().rpartition("\n")[2][:300]
         code = finished.returncode
         how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
-        return f"its process {how}" + (f": {said}" if said else "")
+        return f"its process {how}" + (f": {last_line}" if last_line else "")
 
 
 def dask_security(role: str = "client") -> Any:
@@ -173,7 +175,7 @@ def _is_loopback(host: str) -> bool:
 
 @contextmanager
 def quiet_dask() -> Iterator[None]:
-    """Dask logs each lost connection with a traceback; we say what matters of it ourselves."""
+    """Silence Dask, which logs a traceback for each lost connection. We report those in one line."""
     for name in ("distributed", "tornado", "asyncio", "dask_jobqueue"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     for name in [name for name in logging.root.manager.loggerDict if name.startswith(("distr", "tornado"))]:
@@ -184,7 +186,8 @@ def quiet_dask() -> Iterator[None]:
 
 
 @contextmanager
-def linked(address: str, security: Any = None) -> Iterator[DaskConnection]:
+def connect(address: str, security: Any = None) -> Iterator[DaskConnection]:
+    """A connection for the length of the block. Without `security`, TLS uses Dask's own settings."""
     if address.startswith("tls://"):
         if not (security := security or dask_security()):
             raise InputError(
@@ -201,13 +204,13 @@ def linked(address: str, security: Any = None) -> Iterator[DaskConnection]:
         client = Client(
             address, security=security, timeout=CONNECT_SECONDS, set_as_default=False, name="channelsmith"
         )
-        link = DaskConnection(client, address)
+        connection = DaskConnection(client, address)
     except (OSError, RuntimeError) as error:
         raise ChannelsmithError(
             f"cannot connect to a Dask scheduler at {address}: {_reason(error)}",
             "Is it running there, and does it use the same protocol (tcp or tls) and CA?",
         ) from error
     try:
-        yield link
+        yield connection
     finally:
-        link.close()
+        connection.close()

@@ -1,4 +1,4 @@
-"""Seeing an errand through: choose a worker, send its files, follow it, and try again if it is lost."""
+"""Running a task on a worker: send its files, follow it, and retry on another worker if this one is lost."""
 
 import codecs
 import hashlib
@@ -9,16 +9,33 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter
 
 from channelsmith.pipeline.cluster import agent
 from channelsmith.pipeline.cluster.batch import COMMAND_SECONDS, Batch
 from channelsmith.pipeline.cluster.blobs import Blob
 from channelsmith.pipeline.cluster.connection import DaskConnection, WorkerLostError
-from channelsmith.pipeline.cluster.folder import ORDER_FORMAT
-from channelsmith.pipeline.cluster.machine import WorkerRequirements
+from channelsmith.pipeline.cluster.folder import TaskFolder
+from channelsmith.pipeline.cluster.messages import (
+    AGENT_REPLY,
+    TASK_OUTCOME,
+    BuildWork,
+    MalformedMessageError,
+    PackageBuilt,
+    SmokeTested,
+    SmokeWork,
+    TaskFailed,
+    TaskOutcome,
+    TaskRequest,
+    WorkerFault,
+    validating,
+)
 from channelsmith.pipeline.cluster.pool import Pool, Worker
+from channelsmith.pipeline.cluster.requirements import WorkerRequirements
 from channelsmith.project import Project
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import replacing
@@ -27,192 +44,232 @@ from channelsmith.util.progress import log
 from channelsmith.util.redact import redact
 
 ATTEMPTS = 3
-ANSWER_SECONDS = 60
+REPLY_SECONDS = 60
 LEASE_SECONDS = 90
 # A worker hashes a file once it has arrived, on a disk that may be this slow.
 SLOWEST_BYTES_PER_SECOND = 10**7
 
+_Arguments = ParamSpec("_Arguments")
+_Value = TypeVar("_Value")
+_Success = TypeVar("_Success", PackageBuilt, SmokeTested)
+_PLAIN_DATA: TypeAdapter[Any] = TypeAdapter(Any)
+
 
 @dataclass(frozen=True)
 class RemoteTask:
+    """A build or a smoke test for a worker, with the files that it needs."""
+
     title: str
-    need: WorkerRequirements
-    order: dict[str, Any]
-    parcels: Sequence[Blob]
-    # The same file of the project, here and in the worker's copy.
+    requirements: WorkerRequirements
+    work: BuildWork | SmokeWork
+    blobs: Sequence[Blob]
+    # The worker writes the same file in its copy of the project, and this one follows it.
     log_file: Path
-    # Where the file that it makes is to go.
+    # Where to write the package that a build makes.
     output: Path | None = None
 
 
 class Dispatcher:
-    def __init__(self, project: Project, link: DaskConnection, batch: Batch | None) -> None:
+    """Runs tasks on the cluster's workers. Several threads may call `run` at once."""
+
+    def __init__(self, project: Project, connection: DaskConnection, batch: Batch | None) -> None:
         self.project = project
-        self.link = link
-        self.pool = Pool(link, project.config.cluster, batch, self.check)
+        self.connection = connection
+        self.pool = Pool(connection, project.config.cluster, batch, self.raise_if_cancelled)
         self._is_closing = False
         self._running = 0
         self._changed = threading.Condition()
 
-    def check(self) -> None:
-        """Ctrl-C reaches only the main thread, so the others ask."""
+    def raise_if_cancelled(self) -> None:
+        """Ctrl-C reaches only the main thread, so the other threads call this while they wait."""
         raise_if_stopping()
         if self._is_closing:
             raise KeyboardInterrupt
 
     def close(self) -> None:
-        """Wait until the threads that still follow an errand have stopped it."""
+        """Cancel the tasks that still run, and wait until their threads have stopped them."""
         with self._changed:
             self._is_closing = True
             self._changed.wait_for(lambda: not self._running, COMMAND_SECONDS)
 
-    def run(self, errand: RemoteTask) -> dict[str, Any]:
-        """A step that fails by itself is not tried again: it would fail on every worker."""
+    def run(self, task: RemoteTask, expected: type[_Success]) -> _Success:
+        """Run a task to its end. Only a lost worker causes a retry: a failed step would fail anywhere."""
         with self._changed:
             self._running += 1
         try:
-            return self._try_workers(errand)
+            return self._try_workers(task, expected)
         finally:
             with self._changed:
                 self._running -= 1
                 self._changed.notify_all()
 
-    def _try_workers(self, errand: RemoteTask) -> dict[str, Any]:
-        sizes = {parcel.sha256: parcel.path.stat().st_size for parcel in errand.parcels}
+    def _try_workers(self, task: RemoteTask, expected: type[_Success]) -> _Success:
+        sizes = {blob.sha256: blob.path.stat().st_size for blob in task.blobs}
         failed_on: set[str] = set()
-        losses = []
+        losses: list[str] = []
         for _ in range(ATTEMPTS):
-            with self.pool.lease(errand.title, errand.need, sizes, failed_on) as worker:
+            with self.pool.reserve(task.title, task.requirements, sizes, failed_on) as worker:
                 try:
-                    return _Attempt(self, errand, worker, sizes).run()
-                except WorkerLostError as error:
-                    log.warning("lost %s on the worker %s: %s", errand.title, worker.name, error)
+                    return _Attempt(self, task, worker, sizes).run(expected)
+                except (WorkerLostError, MalformedMessageError) as error:
+                    log.warning("lost %s on the worker %s: %s", task.title, worker.name, error)
                     losses.append(f"  {worker.name}: {error}")
                     failed_on.add(worker.address)
-                    if error.is_silent:
+                    if isinstance(error, WorkerLostError) and error.is_silent:
                         self.pool.mark_suspect(worker)
         raise ChannelsmithError(
-            "\n".join([f"{errand.title} was lost {ATTEMPTS} times:", *losses]),
-            f"Does it need more memory, disk or time than the workers have? Its log is {errand.log_file}",
+            "\n".join([f"{task.title} was lost {ATTEMPTS} times:", *losses]),
+            f"Does it need more memory, disk or time than the workers have? Its log is {task.log_file}",
         )
+
+
+@cache
+def _return_type(function: Callable[..., object]) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(function, include_extras=True)["return"])
 
 
 class _Attempt:
+    """One try at a task, on one worker."""
+
     def __init__(
-        self, dispatcher: Dispatcher, errand: RemoteTask, worker: Worker, sizes: dict[str, int]
+        self, dispatcher: Dispatcher, task: RemoteTask, worker: Worker, sizes: dict[str, int]
     ) -> None:
-        self._link, self._check, self._root = dispatcher.link, dispatcher.check, dispatcher.project.root
-        self._errand = errand
+        self._connection = dispatcher.connection
+        self._raise_if_cancelled = dispatcher.raise_if_cancelled
+        self._root = dispatcher.project.root
+        self._task = task
         self._worker = worker
         self._sizes = sizes
-        self._name = f"{errand.order['kind']}-{secrets.token_hex(8)}"
-        self._folder = ""
+        self._name = f"{task.work.kind}-{secrets.token_hex(8)}"
 
-    def _ask(self, request: Callable[..., Any], *arguments: Any, size: int = 0) -> Any:
-        seconds = ANSWER_SECONDS + size / SLOWEST_BYTES_PER_SECOND
-        said = self._link.call(
-            self._worker.address,
-            agent.answer,
-            request,
-            self._name,
-            *arguments,
-            seconds=seconds,
-            check=self._check,
-        )
-        return self._value_of(said)
+    def _agent(
+        self, function: Callable[Concatenate[TaskFolder, _Arguments], _Value], seconds: float = REPLY_SECONDS
+    ) -> Callable[_Arguments, _Value]:
+        """A function of the agent, made to run on the worker for this task."""
 
-    def _value_of(self, said: dict[str, Any]) -> Any:
-        if "trouble" in said:
-            raise WorkerLostError(said["trouble"])
-        if "error" in said:
-            # The log that it names has come back.
-            texts = (
-                said[key].replace(f"{self._folder}/project", str(self._root)) for key in ("error", "advice")
+        def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Value:
+            assert not keywords, "only positional arguments are sent"
+            data = self._connection.call(
+                self._worker.address,
+                agent.handle,
+                function,
+                self._name,
+                *_PLAIN_DATA.dump_python(arguments),
+                seconds=seconds,
+                raise_if_cancelled=self._raise_if_cancelled,
             )
-            kind = InputError if said["exit_code"] == InputError.exit_code else ChannelsmithError
-            raise kind(f"on the worker {self._worker.name}, {next(texts)}", next(texts))
-        return said["value"]
-
-    def run(self) -> dict[str, Any]:
-        worker, machine = self._worker, self._worker.machine
-        assert machine is not None, "only workers that fit are leased"
-        log.info("  on the worker %s", worker.name)
-        fresh_log(self._errand.log_file)
-        order = self._errand.order | {"format": ORDER_FORMAT, "lease_seconds": LEASE_SECONDS}
-        order |= {"cores": max(1, machine.cores // machine.slots), "memory": machine.memory // machine.slots}
-        task, is_silent = None, False
-        try:
-            self._folder = self._ask(agent.begin, order)
-            self._deliver()
-            command = [machine.python, "-P", "-m", "channelsmith.pipeline.cluster.remote_task", self._folder]
-            task = self._link.start(worker.address, self._name, command)
-            value: dict[str, Any] = self._value_of(json.loads(self._follow(task)))
-            if self._errand.output:
-                self._collect(self._errand.output, value["sha256"], value["size"])
+            with validating(f"the reply to '{function.__name__}'"):
+                reply = AGENT_REPLY.validate_python(data)
+                if isinstance(reply, WorkerFault):
+                    raise WorkerLostError(reply.reason)
+                value: _Value = _return_type(function).validate_python(reply.value)
             return value
+
+        return call
+
+    def run(self, expected: type[_Success]) -> _Success:
+        worker, machine = self._worker, self._worker.machine
+        assert machine is not None, "only workers that have described themselves are reserved"
+        log.info("  on the worker %s", worker.name)
+        fresh_log(self._task.log_file)
+        request = TaskRequest(
+            work=self._task.work,
+            cores=max(1, machine.cores // machine.slots),
+            memory=machine.memory // machine.slots,
+            lease_seconds=LEASE_SECONDS,
+        )
+        future, is_silent = None, False
+        try:
+            folder = self._agent(agent.begin)(request)
+            self._send_blobs()
+            command = [machine.python, "-P", "-m", "channelsmith.pipeline.cluster.remote_task", folder]
+            future = self._connection.start(worker.address, self._name, command)
+            outcome = self._follow(future)
+            if not isinstance(outcome, expected):
+                raise self._error_of(outcome, TaskFolder(Path(folder)))
+            if isinstance(outcome, PackageBuilt) and self._task.output:
+                self._fetch_package(outcome, self._task.output)
+            return outcome
         except WorkerLostError as error:
             is_silent = error.is_silent
             raise
         finally:
-            # A silent worker's errand stops by itself, as its lease runs out.
+            # On a silent worker the task stops by itself, when its lease runs out.
             if not is_silent:
                 with suppress(WorkerLostError, ChannelsmithError):
-                    self._link.call(
-                        worker.address, agent.answer, agent.end, self._name, seconds=agent.STOP_SECONDS + 5
+                    self._connection.call(
+                        worker.address, agent.handle, agent.end, self._name, seconds=agent.STOP_SECONDS + 5
                     )
-            if task:
-                task.release()
+            if future:
+                future.release()
 
-    def _deliver(self) -> None:
-        parcels = {parcel.label: parcel for parcel in self._errand.parcels}
+    def _error_of(self, outcome: TaskOutcome, folder: TaskFolder) -> Exception:
+        if isinstance(outcome, WorkerFault):
+            return WorkerLostError(outcome.reason)
+        if not isinstance(outcome, TaskFailed):
+            return MalformedMessageError(f"a {self._task.work.kind} task ended as '{outcome.kind}'")
+        # The log that the error names has been copied here, so name this copy.
+        message, advice = (
+            text.replace(str(folder.project), str(self._root)) for text in (outcome.message, outcome.advice)
+        )
+        kind = InputError if outcome.exit_code == InputError.exit_code else ChannelsmithError
+        return kind(f"on the worker {self._worker.name}, {message}", advice)
+
+    def _send_blobs(self) -> None:
+        """Send the blobs that the worker's cache lacks."""
+        blobs = {blob.id: blob for blob in self._task.blobs}
         while not self._worker.sending.acquire(timeout=0.2):
-            self._check()
+            self._raise_if_cancelled()
         try:
-            missing = [parcels[tuple(label)] for label in self._ask(agent.claim, list(parcels))]
+            missing = [blobs[blob_id] for blob_id in self._agent(agent.link_cached)(list(blobs))]
             started = time.monotonic()
-            for parcel in missing:
-                with parcel.path.open("rb") as stream:
+            for blob in missing:
+                with blob.path.open("rb") as stream:
                     while chunk := stream.read(agent.CHUNK_BYTES):
-                        self._ask(agent.receive, parcel.sha256, chunk)
-                self._ask(agent.seal, *parcel.label, parcel.path.name, size=self._sizes[parcel.sha256])
+                        self._agent(agent.receive_chunk)(blob.sha256, chunk)
+                hashing_seconds = self._sizes[blob.sha256] / SLOWEST_BYTES_PER_SECOND
+                self._agent(agent.finish_upload, REPLY_SECONDS + hashing_seconds)(blob.id, blob.path.name)
         finally:
             self._worker.sending.release()
-        self._worker.holds |= self._sizes.keys()
+        self._worker.cached |= self._sizes.keys()
         if missing:
-            megabytes = sum(self._sizes[parcel.sha256] for parcel in missing) / 1e6
+            megabytes = sum(self._sizes[blob.sha256] for blob in missing) / 1e6
             seconds = time.monotonic() - started
-            files = f"{len(missing)} of {len(parcels)} files"
+            files = f"{len(missing)} of {len(blobs)} files"
             log.info("  sent %s to %s: %.1f MB in %.0f s", files, self._worker.name, megabytes, seconds)
 
-    def _follow(self, task: Any) -> str:
-        """Pass on its progress and its log as they grow, and return its result."""
-        place = str(self._errand.log_file.relative_to(self._root))
+    def _follow(self, future: Any) -> TaskOutcome:
+        """Pass on the task's progress and its log as they grow, until it has an outcome."""
+        log_path = str(self._task.log_file.relative_to(self._root))
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         progress_offset, unfinished = 0, ""
-        # The worker has redacted it, line by line.
-        with self._errand.log_file.open("ab", buffering=0) as log_file:
+        # The worker has already redacted the log, line by line.
+        with self._task.log_file.open("ab", buffering=0) as log_file:
             while True:
-                # Asked first: a result that was written before the end is then among the news.
-                ending = self._link.ending(task)
-                news = self._ask(agent.poll, progress_offset, place, log_file.tell())
-                log_file.write(news["log"])
-                progress_offset += len(news["progress"])
-                *lines, unfinished = (unfinished + decoder.decode(news["progress"])).split("\n")
+                # Asked before the poll, so that the poll sees an outcome written just before the exit.
+                exit_reason = self._connection.exit_reason(future)
+                reply = self._agent(agent.poll)(progress_offset, log_path, log_file.tell())
+                log_file.write(reply.log)
+                progress_offset += len(reply.progress)
+                *lines, unfinished = (unfinished + decoder.decode(reply.progress)).split("\n")
                 for line in lines:
                     log.info("  %s", redact(line.strip()))
-                if news["result"]:
-                    return str(news["result"])
-                if ending and not news["log"] and not news["progress"]:
-                    raise WorkerLostError(ending)
+                if reply.outcome_json:
+                    with validating("the task's outcome"):
+                        return TASK_OUTCOME.validate_python(json.loads(reply.outcome_json))
+                if exit_reason and not reply.log and not reply.progress:
+                    raise WorkerLostError(exit_reason)
 
-    def _collect(self, target: Path, sha256: str, size: int) -> None:
-        digest = hashlib.sha256()
+    def _fetch_package(self, built: PackageBuilt, target: Path) -> None:
+        digest, read_output = hashlib.sha256(), self._agent(agent.read_output)
         with replacing(target) as scratch, scratch.open("wb") as stream:
-            while stream.tell() < size and (chunk := self._ask(agent.read_output, stream.tell())):
+            while stream.tell() < built.size and (chunk := read_output(stream.tell())):
                 digest.update(chunk)
                 stream.write(chunk)
-            if digest.hexdigest() != sha256:
-                raise WorkerLostError(f"{target.name} arrived with sha256 {digest.hexdigest()}, not {sha256}")
+            if digest.hexdigest() != built.sha256:
+                raise WorkerLostError(
+                    f"{target.name} arrived with sha256 {digest.hexdigest()}, not {built.sha256}"
+                )
         with suppress(WorkerLostError):
-            self._ask(agent.keep_output, sha256)
-            self._worker.holds.add(sha256)
+            self._agent(agent.cache_output)(built.sha256)
+            self._worker.cached.add(built.sha256)

@@ -1,15 +1,13 @@
-"""The folder, in a worker's cache, through which the agent and one errand talk."""
+"""A remote task's folder in the worker's cache. The agent and the task communicate through its files."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from channelsmith.util.cache import cache_dir
 
-ORDER_FORMAT = 1
 
-
-def errand_folders() -> Path:
-    return cache_dir("cluster", "errands")
+def task_folders() -> Path:
+    return cache_dir("cluster", "tasks")
 
 
 @dataclass(frozen=True)
@@ -18,15 +16,15 @@ class TaskFolder:
 
     @classmethod
     def named(cls, name: str) -> "TaskFolder":
-        return cls(errand_folders() / name)
+        return cls(task_folders() / name)
 
     @property
-    def order(self) -> Path:
-        return self.root / "order.json"
+    def request(self) -> Path:
+        return self.root / "request.json"
 
     @property
-    def result(self) -> Path:
-        return self.root / "result.json"
+    def outcome(self) -> Path:
+        return self.root / "outcome.json"
 
     @property
     def progress(self) -> Path:
@@ -34,12 +32,12 @@ class TaskFolder:
 
     @property
     def lease(self) -> Path:
-        """Rewritten each time the project's machine asks for news. The errand stops if that ends."""
+        """Rewritten each time the client polls. The task stops if it is deleted, or no longer changes."""
         return self.root / "lease"
 
     @property
     def running(self) -> Path:
-        """The errand holds a lock on this for as long as it lives."""
+        """The task holds a lock on this file while it runs."""
         return self.root / "running.lock"
 
     @property
@@ -48,7 +46,8 @@ class TaskFolder:
 
     @property
     def output(self) -> Path:
+        """The package that a build made."""
         return self.root / "output"
 
-    def parcel(self, sha256: str) -> Path:
-        return self.root / "parcels" / sha256
+    def blob(self, sha256: str) -> Path:
+        return self.root / "blobs" / sha256

@@ -1,4 +1,4 @@
-"""A scheduler in this process, for the length of a run with Slurm or LSF. It always uses TLS."""
+"""A Dask scheduler inside this process, for a run with Slurm or LSF. It always uses TLS."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,13 +16,13 @@ from channelsmith.util.errors import InputError, suggest
 class OwnScheduler:
     address: str
     security: Any
-    # What a worker's environment needs for it to be let in.
+    # The environment variables that give a worker its TLS settings.
     variables: dict[str, str]
 
 
 @contextmanager
 def own_scheduler(interface: str | None) -> Iterator[OwnScheduler]:
-    """With the site's certificates if Dask's settings name any, else with a key made for this run."""
+    """Start the scheduler, with the certificates in Dask's settings or else with a key made for this run."""
     if interface and interface not in (known := psutil.net_if_addrs()):
         raise InputError(
             f"cluster.interface is '{interface}', which this machine lacks", suggest(interface, known)

@@ -1,4 +1,4 @@
-"""A cluster, for the length of a command. This module loads without Dask, and says so if it is missing."""
+"""Opening a cluster for the length of a command. This module loads without Dask."""
 
 import importlib.util
 import tempfile
@@ -26,11 +26,13 @@ def _require(*modules: str) -> None:
 def open_cluster(
     planner: Planner, scheduler: str, *, engine: str, offline: bool = False
 ) -> Iterator[tuple[Executor, Tester]]:
+    """An executor and a tester that use the workers of `scheduler`, which is as for --scheduler."""
     address, project = scheduler_address(scheduler), planner.project
     _require("distributed", *(["dask_jobqueue", "cryptography"] if address in BATCH_SYSTEMS else []))
+    # Imported late, since these import Dask.
     from channelsmith.pipeline.cluster.batch import Batch
     from channelsmith.pipeline.cluster.blobs import Packer
-    from channelsmith.pipeline.cluster.connection import linked, quiet_dask
+    from channelsmith.pipeline.cluster.connection import connect, quiet_dask
     from channelsmith.pipeline.cluster.dispatch import Dispatcher
     from channelsmith.pipeline.cluster.own_scheduler import own_scheduler
     from channelsmith.pipeline.cluster.remote import RemoteExecutor, RemoteTester
@@ -42,14 +44,14 @@ def open_cluster(
         if batch:
             own = stack.enter_context(own_scheduler(project.config.cluster.interface))
             address, security = own.address, own.security
-            batch.point_at(address, own.variables)
+            batch.set_scheduler(address, own.variables)
             stack.callback(batch.close)
-        link = stack.enter_context(linked(address, security))
+        connection = stack.enter_context(connect(address, security))
         scratch = stack.enter_context(
             tempfile.TemporaryDirectory(dir=cache_dir("cluster"), prefix="packing-")
         )
         packer = Packer(planner, Path(scratch), offline=offline)
-        dispatcher = Dispatcher(project, link, batch)
+        dispatcher = Dispatcher(project, connection, batch)
         stack.callback(dispatcher.close)
-        maker = RemoteExecutor(dispatcher, packer, engine=engine, offline=offline)
-        yield maker, RemoteTester(dispatcher, packer)
+        executor = RemoteExecutor(dispatcher, packer, engine=engine, offline=offline)
+        yield executor, RemoteTester(dispatcher, packer)

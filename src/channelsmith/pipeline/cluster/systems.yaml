@@ -8,11 +8,11 @@ slurm:
   # A job fails if its output file cannot be opened, and the node may not see our folders.
   directives: [--output=/dev/null]
   # Prints a line for each of the user's unfinished jobs: its id, then its state.
-  list: [squeue, --noheader, --all, "--user={user}", "--format=%i %T (%r)"]
+  list_command: [squeue, --noheader, --all, "--user={user}", "--format=%i %T (%r)"]
 lsf:
   job_class: dask_jobqueue.lsf.LSFJob
   account_key: project
   walltime: "04:00"
   submit_options: []
   directives: [-o /dev/null]
-  list: [bjobs, -noheader, -u, "{user}", -o, jobid stat]
+  list_command: [bjobs, -noheader, -u, "{user}", -o, jobid stat]

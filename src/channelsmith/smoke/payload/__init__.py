@@ -1,1 +1,4 @@
-"""The part of a smoke test that runs beside the package: standard library and PyTorch only, Python 3.7 on."""
+"""The code that runs on the tested package's own Python.
+
+It must work on Python 3.7, and may import only the standard library and PyTorch.
+"""

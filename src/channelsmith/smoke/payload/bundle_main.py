@@ -19,6 +19,7 @@ else:
 
 
 def unpack(bundle: zipfile.ZipFile, folder: Path) -> None:
+    """Extract the bundle. zipfile drops file modes, so programs are made executable again."""
     for entry in bundle.infolist():
         path = Path(bundle.extract(entry, folder))
         if entry.external_attr >> 16 & 0o100:

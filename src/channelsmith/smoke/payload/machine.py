@@ -1,4 +1,4 @@
-"""What this machine is, and whether a package's claims fit it."""
+"""Describes this machine, and checks that a package was built for it."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ def gpu_name() -> str | None:
 
 
 def describe(device: Device) -> dict[str, str]:
+    """The `where` of a result: the host, and the versions that the test ran with."""
     where = {"host": platform.node(), "machine": platform.machine(), "python": platform.python_version()}
     if "torch" in sys.modules:
         where["pytorch"] = str(sys.modules["torch"].__version__)
@@ -41,11 +42,12 @@ def describe(device: Device) -> dict[str, str]:
 
 
 def _release(version: object, parts: int) -> list[str]:
+    """The first numbers of a version. The payload cannot import channelsmith's own parser."""
     return re.findall(r"\d+", str(version))[:parts]
 
 
 def mismatches(package: PackageDescription, device: Device) -> list[str]:
-    """Why a run here would say nothing about the package."""
+    """How this machine differs from what the package was built for. With any, the test is not run."""
     claims = package["claims"]
     problems = []
 

@@ -27,6 +27,7 @@ else:
 
 
 def attempt(smoke: smokekit.Smoke, name: str, action: Callable[..., object], *arguments: object) -> bool:
+    """Call `action`, and return whether it succeeded. An exception is recorded as a failed check."""
     try:
         action(*arguments)
     except Exception as error:
@@ -45,7 +46,8 @@ def run_check(smoke: smokekit.Smoke, function: smokekit.Check) -> None:
         raise AssertionError("the check compared nothing")
 
 
-def confirm_use(smoke: smokekit.Smoke, files: dict[str, str | None]) -> None:
+def require_package_used(smoke: smokekit.Smoke, files: dict[str, str | None]) -> None:
+    """Fail unless the checks used a compiled module of the package, or any of its files if it has none."""
     modules = {name for name in files if name.endswith(".so") and "site-packages/" in name}
     # Some packages open their library with dlopen, not import.
     mapped = Path("/proc/self/maps").read_text()
@@ -79,7 +81,7 @@ def run(request: RunnerRequest) -> RunnerReport:
         for function in checks:
             attempt(smoke, function.__name__, run_check, smoke, function)
         if checks:
-            attempt(smoke, "origin", confirm_use, smoke, package["files"])
+            attempt(smoke, "origin", require_package_used, smoke, package["files"])
         elif not (smokekit.CHECKS or smokekit.LOADERS):
             return {"refused": ["its smoke.py holds no check"]}
     return {"checks": smoke.results, "where": machine.describe(device)}

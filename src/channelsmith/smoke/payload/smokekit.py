@@ -1,4 +1,4 @@
-"""What a recipe's smoke.py is written with. docs/smoke.md describes it."""
+"""The API with which a recipe's smoke.py defines its checks."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _flat(values: Any) -> tuple[tuple[int, ...], list[float]]:
 
 
 class Smoke:
-    """Handed to each check."""
+    """What each check is given: the device, the package's files, and ways to compare results."""
 
     def __init__(self, prefix: Path, files: dict[str, str | None], device: str, launcher: list[str]) -> None:
         self.prefix = prefix
@@ -69,7 +69,7 @@ class Smoke:
         self._random.seed(0)
 
     def file(self, path: str | Path) -> Path:
-        """A file of the package, confirmed by its place and its hash."""
+        """The full path of a file of the package. It raises if the file is not the package's, or differs."""
         full = (self.prefix / path).resolve()
         name = str(full.relative_to(self.prefix)) if self.prefix in full.parents else None
         if name not in self._files:
@@ -96,7 +96,7 @@ class Smoke:
         return module
 
     def uniform(self, *shape: int, low: float = -1.0, high: float = 1.0) -> Any:
-        """A float32 CPU tensor that is the same on every PyTorch."""
+        """A random float32 CPU tensor, with the same values on every version of PyTorch."""
         torch = importlib.import_module("torch")
         count = 1
         for size in shape:
@@ -105,7 +105,10 @@ class Smoke:
         return torch.tensor(values, dtype=torch.float32).reshape(shape)
 
     def compare(self, name: str, actual: Any, expected: Any, tolerance: float = 1e-5) -> None:
-        """The error is the largest difference, relative to the largest value of the reference."""
+        """Record whether `actual` matches the reference `expected`.
+
+        The error is the largest difference, relative to the largest value of the reference.
+        """
         (shape, found), (expected_shape, wanted) = _flat(actual), _flat(expected)
         result: CheckResult = {"name": name, "passed": False, "max_error": None, "tolerance": tolerance}
         if shape != expected_shape or not wanted:
@@ -136,5 +139,5 @@ class Smoke:
             weights = self.uniform(*expected.shape).to(result.dtype)
             result.backward(weights.to(self.device))
             expected.backward(weights.double())
-            for index, label in enumerate(inputs):
-                self.compare(f"{name} backward to {label}", ours[index].grad, exact[index].grad, tolerance)
+            for index, key in enumerate(inputs):
+                self.compare(f"{name} backward to {key}", ours[index].grad, exact[index].grad, tolerance)

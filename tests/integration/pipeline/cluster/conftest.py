@@ -38,7 +38,10 @@ class Network:
         subprocess.run(["ip", "-n", namespace, *words.split()], check=True)
 
     def node(self, hidden):
-        """Its address, and the command that leads there. It sees each `hidden` folder as empty."""
+        """A new node's address, and the command prefix that runs a program on it.
+
+        It sees each `hidden` folder as empty.
+        """
         name, number = self._namespace(), len(self._namespaces)
         self._ip(self.hub, f"link add port{number} type veth peer name cable netns {name}")
         self._ip(self.hub, f"link set port{number} master switch up")

@@ -131,7 +131,7 @@ def test_a_cancelled_batch_job_is_replaced_and_ctrl_c_cancels_the_next(hub, slur
 
 
 @pytest.mark.parametrize(
-    ("pool", "said"),
+    ("pool", "message"),
     [
         ("queue: absent", "sbatch failed: .*invalid partition"),
         ("queue: stopped", r"none came in 0.25 minutes: job 1 is PENDING \(PartitionDown\)"),
@@ -140,9 +140,9 @@ def test_a_cancelled_batch_job_is_replaced_and_ctrl_c_cancels_the_next(hub, slur
     ],
     ids=["refused", "pending", "broken", "other-platform"],
 )
-def test_a_pool_that_gives_no_worker_says_why(hub, slurm, tmp_path, pool, said):
+def test_a_pool_that_gives_no_worker_says_why(hub, slurm, tmp_path, pool, message):
     project = batch_project(tmp_path / "project", hub, TOUCH, pool=pool, cluster="queue_wait_minutes: 0.25")
-    assert re.search(said, hub.run(project, "build", "--scheduler", "slurm", expect=1).stderr)
+    assert re.search(message, hub.run(project, "build", "--scheduler", "slurm", expect=1).stderr)
     slurm.wait_until_empty()
 
 

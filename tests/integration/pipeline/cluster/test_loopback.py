@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from clusters import (
     HOLD,
-    family_of_held_build,
     is_alive,
     matrix_project,
     one_job_project,
+    processes_of_held_build,
     python_mirror,
     text_of,
     tls_variables,
@@ -36,8 +36,8 @@ def packages_of(result):
     return {key: Path(job["package"]) for key, job in jobs_of(result).items()}
 
 
-def errands_on(site, worker):
-    return list((site.cache(worker) / "cluster/errands").iterdir())
+def task_folders_on(site, worker):
+    return list((site.cache(worker) / "cluster/tasks").iterdir())
 
 
 def other_release(folder):
@@ -66,7 +66,7 @@ def test_a_worker_builds_and_a_failure_comes_back_with_its_log(site, tmp_path):
     assert "on the worker node, the build of app" in stderr and "error: no such op" in stderr
     assert f"The whole log is {log}" in stderr and "lost" not in stderr
     assert "fetching http://host/t/<token>/x" in log.read_text() and TOKEN not in log.read_text()
-    assert errands_on(site, "node") == []
+    assert task_folders_on(site, "node") == []
 
 
 @pytest.mark.full
@@ -163,15 +163,15 @@ def test_remote_children_stop_with_the_command(site, tmp_path, number):
     site.scheduler()
     worker = site.worker("node", env={"HOLD": "node"})
     client = site.channelsmith(project, "build")
-    family = family_of_held_build(worker)
+    processes = processes_of_held_build(worker)
     log = project / "channel/dist/logs/only/thing-linux-64.log"
     wait_until(lambda: "holding on node" in text_of(log), "the log of the running build has come back")
     client.send_signal(number)
     if number == signal.SIGINT:
         assert site.finish(client, 130).stderr.endswith("error: interrupted\n")
-        assert not any(is_alive(member) and member.name() == "sleep" for member in family)
-    wait_until(lambda: not any(map(is_alive, family)), "the build has stopped")
-    assert errands_on(site, "node") == [] and worker.poll() is None
+        assert not any(is_alive(member) and member.name() == "sleep" for member in processes)
+    wait_until(lambda: not any(map(is_alive, processes)), "the build has stopped")
+    assert task_folders_on(site, "node") == [] and worker.poll() is None
 
 
 @pytest.mark.full
@@ -181,9 +181,9 @@ def test_a_job_that_is_always_killed_is_given_up(site, tmp_path):
     worker = site.worker("node", env={"HOLD": "node"})
     client = site.channelsmith(project, "build")
     for _ in range(3):
-        family = family_of_held_build(worker)
-        next(member for member in family if member.ppid() == worker.pid).kill()
-        wait_until(lambda family=family: not any(map(is_alive, family)), "the build has stopped")
+        processes = processes_of_held_build(worker)
+        next(member for member in processes if member.ppid() == worker.pid).kill()
+        wait_until(lambda processes=processes: not any(map(is_alive, processes)), "the build has stopped")
     stderr = site.finish(client, 1).stderr
     assert "was lost 3 times:\n  node: its process was killed by signal 9" in stderr
 
@@ -194,10 +194,10 @@ def test_a_lost_scheduler_is_named(site, tmp_path):
     scheduler = site.scheduler()
     worker = site.worker("node", env={"HOLD": "node"})
     client = site.channelsmith(project, "build")
-    family = family_of_held_build(worker)
+    processes = processes_of_held_build(worker)
     scheduler.kill()
     assert f"error: lost the Dask scheduler at {site.address}" in site.finish(client, 1).stderr
-    wait_until(lambda: not any(map(is_alive, family)), "the build has stopped")
+    wait_until(lambda: not any(map(is_alive, processes)), "the build has stopped")
 
 
 @pytest.mark.full
@@ -207,8 +207,8 @@ def test_tls_needs_a_certificate_of_the_schedulers_ca(site, tmp_path, closed_por
     site.scheduler("tls")
     site.env = {}
     assert "needs a certificate" in site.run(project, "build", expect=2).stderr
-    stranger = site.run(project, "build", env=tls_variables(tmp_path / "theirs"), expect=1).stderr
-    assert "cannot connect to a Dask scheduler" in stranger and "certificate verify failed" in stranger
+    other_ca = site.run(project, "build", env=tls_variables(tmp_path / "theirs"), expect=1).stderr
+    assert "cannot connect to a Dask scheduler" in other_ca and "certificate verify failed" in other_ca
     missing = tls_variables(tmp_path / "gone")
     shutil.rmtree(tmp_path / "gone")
     assert "name an unreadable file" in site.run(project, "build", env=missing, expect=2).stderr

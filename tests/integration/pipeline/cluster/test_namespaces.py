@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from clusters import (
     HOLD,
-    family_of_held_build,
     is_alive,
     matrix_project,
     one_job_project,
+    processes_of_held_build,
     python_mirror,
     tls_variables,
     wait_until,
@@ -48,12 +48,12 @@ def test_two_workers_build_and_test_a_matrix_and_one_is_killed_half_way(network,
     hub.worker("survivor", **second)
 
     client = hub.channelsmith(project, "run")
-    family = family_of_held_build(doomed)
+    processes = processes_of_held_build(doomed)
     doomed.kill()
     result = hub.finish(client)
     print(result.stderr)
 
-    assert not any(map(is_alive, family))
+    assert not any(map(is_alive, processes))
     assert built_by(result) == ["squares", "squares", "table", "table"]
     assert re.search(r"table \[\w+\]: on the worker doomed", result.stderr)
     [stack] = re.findall(
@@ -80,20 +80,20 @@ def test_a_job_moves_on_from_a_worker_whose_cable_is_pulled(network, hub, tmp_pa
     hub.scheduler()
     unplugged = hub.worker("unplugged", env={"HOLD": "unplugged"}, **first)
     client = hub.channelsmith(project, "build")
-    family = family_of_held_build(unplugged)
+    processes = processes_of_held_build(unplugged)
     hub.worker("late", **second)
     network.unplug(first)
     result = hub.finish(client)
     assert built_by(result) == ["thing"] and "on the worker late" in result.stderr
     assert f"{hub.address} has no TLS" in result.stderr
-    wait_until(lambda: not any(map(is_alive, family)), "the cut-off build has stopped")
+    wait_until(lambda: not any(map(is_alive, processes)), "the cut-off build has stopped")
 
 
 def peak_bytes(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
 
 
-def test_gigabytes_travel_in_bounded_memory_and_only_once(network, hub, tmp_path):
+def test_gigabytes_are_sent_in_bounded_memory_and_only_once(network, hub, tmp_path):
     project = one_job_project(tmp_path / "project", 'sha256sum <weights.bin >"$PREFIX/thing.txt"')
     weights = write(tmp_path / "project/weights.bin", "")
     with weights.open("wb") as stream:

@@ -1,18 +1,18 @@
-"""Addresses, settings, and which worker gets what."""
+"""Scheduler addresses, pool settings, and what each task requires of a worker."""
 
 import codecs
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 from clusters import one_job_project
 from projects import edit, stock_project, write
 
 from channelsmith.pipeline.cluster.address import scheduler_address
-from channelsmith.pipeline.cluster.machine import Machine, WorkerRequirements
-from channelsmith.pipeline.cluster.remote import build_need, smoke_need
+from channelsmith.pipeline.cluster.messages import Machine
+from channelsmith.pipeline.cluster.remote import build_requirements, smoke_requirements
+from channelsmith.pipeline.cluster.requirements import WorkerRequirements
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.plan.lock.request import requests_of
 from channelsmith.project import load_project
@@ -20,7 +20,16 @@ from channelsmith.smoke.tester import TestTarget
 from channelsmith.smoke.under_test import PackageUnderTest
 from channelsmith.util.errors import InputError
 
-H100 = Machine("python", "linux-64", "2.34", cores=16, memory=2**37, slots=1, gpu="9.0", cuda="13.0")
+H100 = Machine(
+    python="python",
+    platform="linux-64",
+    glibc="2.34",
+    cores=16,
+    memory=2**37,
+    slots=1,
+    gpu="9.0",
+    cuda="13.0",
+)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +70,7 @@ def test_a_scheduler_file_gives_its_address(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("change", "objection"),
+    ("change", "mismatch"),
     [
         ({}, ""),
         ({"gpu": "8.6"}, ""),
@@ -73,17 +82,19 @@ def test_a_scheduler_file_gives_its_address(tmp_path):
         ({"platform": "linux-ppc64le"}, "it is linux-ppc64le"),
     ],
 )
-def test_a_gpu_test_needs_a_gpu_that_runs_the_stacks_code(stock, change, objection):
-    subjects = [
+def test_a_gpu_test_needs_a_gpu_that_runs_the_stacks_code(stock, change, mismatch):
+    packages = [
         PackageUnderTest(job, None, "") for job in select_jobs(stock, ["nvidiacub", "fcos"], ["cuda130"])
     ]
-    assert smoke_need(subjects, TestTarget("gpu")).objection(replace(H100, **change)) == objection
+    assert (
+        smoke_requirements(packages, TestTarget("gpu")).mismatch(H100.model_copy(update=change)) == mismatch
+    )
 
 
 def test_a_native_stack_is_planned_for_machines_of_its_own_platform(stock):
     jobs = with_prerequisites(select_jobs(stock, ["pytorch3d"], ["cuda102"], "linux-ppc64le"))
     job = jobs[-1]
-    assert not job.is_cross and build_need(job) == WorkerRequirements("linux-ppc64le", "2.17")
+    assert not job.is_cross and build_requirements(job) == WorkerRequirements("linux-ppc64le", "2.17")
     assert requests_of(stock, job)["build"].platform == "linux-ppc64le"
     assert "$BUILD_PREFIX/bin/python" not in str(job.recipe.meta)
     # Other stacks share this one, so it is still converted from the x86 package.
@@ -93,8 +104,8 @@ def test_a_native_stack_is_planned_for_machines_of_its_own_platform(stock):
 
 def test_a_cross_build_stays_on_this_platform(stock):
     [job] = select_jobs(stock, ["fcos"], ["power9"])
-    assert build_need(job) == WorkerRequirements("linux-64", "2.36")
-    assert smoke_need(
+    assert build_requirements(job) == WorkerRequirements("linux-64", "2.36")
+    assert smoke_requirements(
         [PackageUnderTest(job, None, "")], TestTarget("cpu", is_emulated=True)
     ) == WorkerRequirements("linux-64")
 
@@ -105,7 +116,7 @@ def test_a_native_job_is_not_built_on_another_platform(channelsmith, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pool", "said"),
+    ("pool", "message"),
     [
         ("cores: 2, memory: 64", "cluster.slurm.cpu.memory: give a size with its unit, such as 64GB"),
         ("cores: 0, memory: 1GB", "cluster.slurm.cpu.cores"),
@@ -114,10 +125,10 @@ def test_a_native_job_is_not_built_on_another_platform(channelsmith, tmp_path):
         ("cores: 1, memory: 1GB, wall_time: 1", "unknown key 'wall_time'"),
     ],
 )
-def test_a_bad_pool_is_named_with_its_line(tmp_path, pool, said):
+def test_a_bad_pool_is_named_with_its_line(tmp_path, pool, message):
     with pytest.raises(InputError, match=r"channel\.yaml:4") as raised:
         load_project(one_job_project(tmp_path, "true", cluster=f"slurm: {{cpu: {{{pool}}}}}"))
-    assert said in raised.value.message
+    assert message in raised.value.message
 
 
 def test_without_dask_only_the_scheduler_option_fails(tmp_path):
