@@ -1,4 +1,4 @@
-"""A connected machine in small: a project, its channel, a conda-forge of its own, and a key."""
+"""A miniature exporting machine: a project, its channel, a local conda-forge, and a key."""
 
 import json
 from pathlib import Path
@@ -20,7 +20,7 @@ from channelsmith.util.files import sha256_of
 
 
 class Exporter:
-    """`app` needs `lib`, whose need of `zlib` stands only in the index, as conda-forge's patches do."""
+    """`app` needs `lib`. That `lib` needs `zlib` is only in the index, like a conda-forge repodata patch."""
 
     def __init__(self, folder, monkeypatch):
         self.folder = folder

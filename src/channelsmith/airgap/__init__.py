@@ -1,1 +1,1 @@
-"""What installers and mirrors share: the environments that they carry, and the papers that go with them."""
+"""Gets environments onto sites without internet, as an installer or a mirror, with an SBOM and licences."""

@@ -1,4 +1,4 @@
-"""The environments of channel.yaml, solved for the nodes that they are meant for."""
+"""Solves the environments of channel.yaml for the nodes that they will run on."""
 
 import re
 import tempfile
@@ -51,7 +51,7 @@ def platforms_of(project: Project, name: str) -> list[str]:
 
 
 def target_of(project: Project, name: str, platform: str | None = None) -> Target:
-    """Without `platform`: this machine's if the environment has it, or else the environment's first."""
+    """Resolves an environment for a platform. The default is this machine's, or else the first listed."""
     subdirs = platforms_of(project, name)
     chosen = platform_named(platform) if platform else host_platform()
     if chosen.subdir not in subdirs:
@@ -96,7 +96,7 @@ def solve_environment(
     with tempfile.TemporaryDirectory(prefix="channelsmith-solve-") as folder:
         write_index(Path(folder), [subdir], ours.values())
         solved = None
-        # Under strict priority more channels would change nothing, so the network may be spared.
+        # Ours alone first, which needs no network. With strict priority the result is the same.
         with suppress(UnsolvableError):
             solved = solver.solve(specs, [folder], subdir, target.virtual)
         try:
@@ -105,14 +105,14 @@ def solve_environment(
             nodes = " and ".join(f"{key} {version}" for key, version in target.virtual.items())
             raise UnsolvableError(
                 f"the environment {name} cannot be installed on {subdir} with {nodes}:\n{error.message}",
-                f"Its packages, and the cuda and glibc of its nodes, stand at {_where(project, name)}.",
+                f"Its packages, and the cuda and glibc of its nodes, are set at {_where(project, name)}.",
             ) from error
     _require_ours(project, target, {record.name for record in solved} - names, staging)
     return [ours[record.subdir, record.file] if record.channel == folder else record for record in solved]
 
 
 def _our_records(project: Project, target: Target, staging: bool) -> dict[tuple[str, str], Record]:
-    """A file that is under several labels is taken from the one that users would see it in."""
+    """Our packages for the target. A file under several labels is taken from the one that users see."""
     other_stacks = project.config.stacks.keys() - {target.stack}
     labels = [*([STAGING] if staging else []), project.config.stacks[target.stack].label, None]
     return {
@@ -125,7 +125,7 @@ def _our_records(project: Project, target: Target, staging: bool) -> dict[tuple[
 
 
 def _require_ours(project: Project, target: Target, lacking: set[str], staging: bool) -> None:
-    """conda-forge has packages of the same names, which must not slip in for ours."""
+    """Refuses if a package that we build is missing, so that conda-forge's of that name is not used."""
     missing = sorted(lacking & set(project.config.stacks[target.stack].recipes))
     if not missing:
         return
@@ -135,7 +135,7 @@ def _require_ours(project: Project, target: Target, lacking: set[str], staging: 
         raise ChannelsmithError(
             f"the environment {target.name} needs {', '.join(missing)}, still in staging {place}",
             f"Promotion needs the evidence {project.config.stacks[target.stack].evidence}. "
-            "To carry unproven packages to a site and test them there, pass --staging.",
+            "To take untested packages to a site and test them there, pass --staging.",
         )
     raise ChannelsmithError(
         f"the environment {target.name} needs {', '.join(missing)}, which the channel lacks {place}",
@@ -148,7 +148,7 @@ def is_ours(project: Project, record: Record) -> bool:
 
 
 def package_files(project: Project, records: Sequence[Record], solver: Solver) -> list[Path]:
-    """The checked file of each record. Ours are read where they lie, not copied into the cache."""
+    """The checked file of each record. Ours are read in place, not copied into the cache."""
     fetched = iter(solver.fetch([record for record in records if not is_ours(project, record)]))
 
     def our_file(record: Record) -> Path:

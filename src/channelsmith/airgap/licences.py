@@ -1,4 +1,4 @@
-"""Which packages of a set have terms that matter to whoever passes the set on."""
+"""Flags packages whose licences affect redistribution, and writes the licence report."""
 
 import re
 import textwrap
@@ -62,7 +62,7 @@ def _is_spdx(text: str) -> bool:
 
 
 def _split(expression: str, operator: str) -> list[str]:
-    """At each `operator` that stands outside brackets."""
+    """Splits an SPDX expression at each `operator` outside brackets."""
     parts, depth = [""], 0
     for word in re.findall(r"[()]|[^\s()]+", expression):
         depth += (word == "(") - (word == ")")
@@ -96,7 +96,7 @@ def _count(rules: set[Rule], kind: Kind) -> int:
 
 
 def limited_packages(records: Sequence[Record]) -> list[str]:
-    """The names of those whose terms limit passing them on."""
+    """The names of the packages whose terms limit redistribution."""
     return sorted({record.name for record in records if _count(set(flags_of(record)), "limits")})
 
 
@@ -112,7 +112,7 @@ def licence_report(records: Sequence[Record], name: str) -> str:
     lines = [
         f"Licences in {name}",
         "",
-        "This goes by what each package declares, and is no legal advice. Nearly every licence asks that its",
+        "This reports what each package declares. It is not legal advice. Nearly every licence asks that its",
         "notices stay with the copy; they are in info/licenses/ inside each package.",
     ]
     for kind, title in _table().kinds.items():

@@ -1,11 +1,11 @@
-# Licences that matter to whoever passes packages on. Each term of a package's licence is given to the first
+# Licences that affect redistribution. Each term of a package's licence is given to the first
 # rule whose `licence` it holds; a rule with `packages` fits those packages whatever they declare.
 # Both are regular expressions, and case does not count.
 
 kinds:
-  limits: Terms that limit passing it on
+  limits: Terms that limit redistribution
   unclear: Terms that must be read first
-  source: Terms that ask for source code when it is passed on
+  source: Terms that ask for source code on redistribution
 
 rules:
   - id: nvidia-source
@@ -18,14 +18,15 @@ rules:
     kind: limits
     licence: 'nvidia|cudnn|cutensor|tensorrt|\bcuda\b'
     terms: >-
-      NVIDIA's licence agreements let only named parts be passed on, inside an application, and not as a
+      NVIDIA's licence agreements let only named parts be redistributed, inside an application, and not as a
       product of their own. Keep this within your organisation, unless you have checked the agreement.
 
+  # The id is stored in SBOMs, so it keeps its older name.
   - id: makers-wheel
     kind: limits
     packages: 'pytorch-upstream|torchvision-upstream'
     terms: >-
-      The makers' wheels can have NVIDIA's and Intel's libraries built in, which keep their own terms,
+      The upstream wheels can have NVIDIA's and Intel's libraries built in, which keep their own terms,
       although the declared licence does not name them.
 
   - id: fcos-academic
@@ -42,13 +43,13 @@ rules:
     kind: limits
     licence: 'intel'
     terms: >-
-      Intel's licences let its libraries be passed on only unmodified and with their notices, and forbid
+      Intel's licences let its libraries be redistributed only unmodified and with their notices, and forbid
       reverse engineering.
 
   - id: proprietary
     kind: limits
     licence: 'proprietary|eula|end.user|\bbusl|\bsspl|elastic|commons.clause'
-    terms: The licence is not an open-source one, and may forbid passing the package on.
+    terms: The licence is not an open-source one, and may forbid redistribution.
 
   - id: debian-libraries
     kind: source
@@ -62,7 +63,7 @@ rules:
     licence: '\b[al]?gpl|general public|\b(mpl|epl|cddl|eupl|cecill|osl)\b|mozilla|by.sa\b'
     terms: Whoever gives the binaries to another organisation must offer their source under the same licence.
 
-  # What is left of an SPDX expression is taken as free to pass on with its notices. Anything else gets this rule.
+  # What is left of an SPDX expression is taken as free to redistribute with its notices. Anything else gets this rule.
   - id: unknown
     kind: unclear
     licence: '^$|^licenseref-(?!public.domain)'

@@ -1,4 +1,4 @@
-"""A CycloneDX bill of materials for a set of conda packages."""
+"""Writes a CycloneDX software bill of materials (SBOM) for a set of conda packages."""
 
 import json
 import uuid
@@ -20,7 +20,7 @@ _HASHES = {"sha256": "SHA-256", "md5": "MD5"}
 
 
 def sbom_of(records: Sequence[Record], name: str, version: str = "") -> dict[str, Any]:
-    """The same packages give the same document. It names channels, never their folders or hosts."""
+    """The SBOM as a JSON object. It is reproducible, and names channels without their folders or hosts."""
     packages = dict(sorted({_purl(record): record for record in with_public_channels(records)}.items()))
     root = {"type": "application", "bom-ref": name, "name": name} | ({"version": version} if version else {})
     tool = {"type": "application", "name": "channelsmith", "version": installed_version("channelsmith")}
@@ -73,7 +73,7 @@ def _licences(text: str) -> list[dict[str, Any]]:
 
 
 def _needed(record: Record, packages: dict[str, Record]) -> list[str]:
-    """A mirror may hold several builds of a dependency, so the whole spec decides."""
+    """The purls of a record's dependencies. A mirror may hold several builds, so whole specs must match."""
     specs = record.index.get("depends", ())
     return [
         purl

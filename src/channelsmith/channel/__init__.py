@@ -1,1 +1,1 @@
-"""The channel: what it holds, where it is kept, and every change to it."""
+"""A conda channel: its catalog, its storage in a folder or bucket, and the commands that change it."""

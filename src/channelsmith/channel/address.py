@@ -1,4 +1,4 @@
-"""Opening a channel by its address."""
+"""Opens a channel by its address."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from channelsmith.channel.store import Store
 
 
 def open_store(channel: Path | str) -> Store:
-    """A channel by its folder, its file:// address or its s3:// address."""
+    """Opens a channel given as a folder, a file:// address or an s3:// address."""
     if isinstance(channel, str) and channel.startswith("s3://"):
         # Loaded late: boto3 takes a while to import.
         from channelsmith.channel.bucket import BucketStore

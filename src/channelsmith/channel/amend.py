@@ -1,4 +1,4 @@
-"""Changing what the index says of a published file, under every label. The file itself never changes."""
+"""Yanks and patches published packages. Only the indexes change, under every label; the files never do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +56,10 @@ def _warn_of_dependants(catalog: Catalog, yanked: Sequence[str]) -> None:
 
 @dataclass(frozen=True)
 class Correction:
-    """Each spec takes the place of those for the same package, or is added. `drop` holds package names."""
+    """A change to a package's dependencies.
+
+    Each spec replaces those for the same package, or is added. `drop` holds package names.
+    """
 
     depends: Sequence[str] = ()
     constrains: Sequence[str] = ()

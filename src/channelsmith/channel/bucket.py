@@ -37,8 +37,8 @@ ATTEMPTS = 60
 _INDEXED_KEY = f"{PRIVATE}/indexed"
 
 
-class _LostRaceError(Exception):
-    """Another writer got there first."""
+class _WriteConflictError(Exception):
+    """Another writer changed the object first."""
 
 
 class _ReadOnlyError(ChannelsmithError):
@@ -86,14 +86,14 @@ class BucketStore(Store):
             if merged.to_bytes() != raw:
                 self._put(key, merged.to_bytes(), **_unchanged_since(etag))
 
-        self._until_won(attempt)
+        self._retry_on_conflict(attempt)
 
     @contextmanager
     def settled(self) -> Iterator[None]:
         etag = self._get(CATALOG_KEY)[1]
         if etag and self.read(_INDEXED_KEY) != etag.encode():
             with suppress(_ReadOnlyError):
-                self._until_won(self._write_indexes)
+                self._retry_on_conflict(self._write_indexes)
         yield
 
     def change(self, edit: Callable[[Change], None]) -> None:
@@ -106,8 +106,8 @@ class BucketStore(Store):
             if change.edited or raw is None:
                 self._put(CATALOG_KEY, change.catalog.to_bytes(), **_unchanged_since(etag))
 
-        self._until_won(attempt)
-        self._until_won(self._write_indexes)
+        self._retry_on_conflict(attempt)
+        self._retry_on_conflict(self._write_indexes)
 
     def _parse(self, raw: bytes) -> Catalog:
         return Catalog.from_bytes(raw, f"{self.location}/{CATALOG_KEY}")
@@ -117,7 +117,7 @@ class BucketStore(Store):
             return self._new_catalog()
         except ChannelsmithError:
             if self.read(CATALOG_KEY) is not None:
-                raise _LostRaceError from None
+                raise _WriteConflictError from None
             raise
 
     def _place(self, placement: Placement) -> None:
@@ -158,18 +158,18 @@ class BucketStore(Store):
                     else:
                         self._put(key, data)
         if self._get(CATALOG_KEY)[1] != version:
-            raise _LostRaceError
+            raise _WriteConflictError
         if self.read(_INDEXED_KEY) != version.encode():
             self._put(_INDEXED_KEY, version.encode())
 
     def _holds(self, key: str, etag: str | None, data: bytes) -> bool:
-        """An ETag is usually the MD5, but not in an encrypted bucket."""
+        """Whether an object holds `data`. An ETag is usually the MD5, but not in an encrypted bucket."""
         md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
         return etag is not None and (etag.strip('"') == md5 or self.read(key) == data)
 
-    def _until_won(self, attempt: Callable[[], None]) -> None:
+    def _retry_on_conflict(self, attempt: Callable[[], None]) -> None:
         for number in range(ATTEMPTS):
-            with suppress(_LostRaceError):
+            with suppress(_WriteConflictError):
                 return attempt()
             time.sleep(random.uniform(0, min(0.05 * 2**number, 2)))
         raise ChannelsmithError(f"{self.location} kept changing for {ATTEMPTS} attempts", "Try again.")
@@ -206,7 +206,7 @@ class BucketStore(Store):
             except ClientError as error:
                 status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                 if status in (409, 412):
-                    raise _LostRaceError from error
+                    raise _WriteConflictError from error
                 if status == 403:
                     raise _ReadOnlyError(f"these credentials may not write to {self.location}") from error
                 raise
@@ -233,7 +233,7 @@ def _base64_of(hex_digest: str) -> str:
 
 def _new_session() -> Any:
     session = botocore.session.get_session()
-    # Off a cloud, asking for an instance's role only hangs. Those who have one turn it on.
+    # Outside a cloud, asking for an instance role hangs. AWS_EC2_METADATA_DISABLED=false turns it on.
     if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
         session.get_component("credential_provider").remove("iam-role")
     return session

@@ -1,4 +1,4 @@
-"""The one document that says what a channel holds and who changed it. Every index is derived from it."""
+"""The catalog: a channel's list of packages and its log of changes. Every index is derived from it."""
 
 import getpass
 import json
@@ -42,6 +42,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Event:
+    """One entry of the channel's log. `subjects` are package paths or token names."""
+
     at: str
     who: str
     action: str
@@ -65,7 +67,7 @@ def local_user() -> str:
 
 @dataclass
 class Catalog:
-    """`packages` is keyed by "subdir/file": a name means the same bytes under every label."""
+    """A channel's packages, keyed by "subdir/file", and its log. A key has the same bytes in every label."""
 
     packages: dict[str, Entry] = field(default_factory=dict)
     log: list[Event] = field(default_factory=list)
@@ -75,7 +77,7 @@ class Catalog:
         return [MAIN, *sorted(others)]
 
     def subdirs(self) -> list[str]:
-        """noarch comes first: to a client, a channel without it is no channel."""
+        """The channel's subdirs. noarch is always there, and first, because clients need it."""
         return ["noarch", *sorted({path.partition("/")[0] for path in self.packages} - {"noarch"})]
 
     def under(self, label: str) -> Iterator[tuple[str, Entry]]:

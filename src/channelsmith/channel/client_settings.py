@@ -1,4 +1,4 @@
-"""The settings under which `conda install -c NAME ...` reaches our server and nobody else's."""
+"""Writes the conda settings that send `conda install -c NAME` to our server and to no other."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +12,9 @@ TOKEN_VARIABLE = "CHANNELSMITH_TOKEN"
 def condarc_settings(
     channel_name: str, base_url: str, token: str, companions: Sequence[str] | None = None
 ) -> dict[str, Any]:
-    """`base_url` is the server's address, without the channel's name. An empty token gives none.
+    """The .condarc settings for using a channel.
 
+    `base_url` is the server's address, without the channel's name. `token` may be empty.
     `companions` are the channels that a mirror holds beside ours, in place of the internet's.
     """
     base = base_url.rstrip("/") + (f"/t/{token}" if token else "")
@@ -36,5 +37,5 @@ def condarc_snippet(channel_name: str, base_url: str, companions: Sequence[str] 
 
 
 def folder_condarc_snippet(channel: Path, companions: Sequence[str] | None) -> str:
-    """For users who can read a mirror's folder, and so need no server and no token."""
+    """Text for ~/.condarc that reads a mirror straight from its folder, with no server and no token."""
     return dump_yaml(condarc_settings(channel.name, channel.parent.as_uri(), "", companions))

@@ -1,4 +1,4 @@
-"""The channels that are served with one of ours: on a site without internet, its copy of conda-forge."""
+"""Companion channels: those that a mirror serves beside ours, such as its copy of conda-forge."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ _KEY = f"{PRIVATE}/companions.json"
 
 
 def companions_of(channel: Path) -> list[str] | None:
-    """Their names in order of priority, or None for a channel that is not part of a mirror."""
+    """The companions' names in order of priority, or None for a channel that is not part of a mirror."""
     if not (path := channel / _KEY).exists():
         return None
     names = read_versioned_json(path, FORMAT).get("channels")

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from channelsmith.channel import repodata
 from channelsmith.channel.catalog import Catalog
-from channelsmith.channel.hashing import remembered_sha256
+from channelsmith.channel.hashing import cached_sha256
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_FILES, PRIVATE, key_of
 from channelsmith.channel.store import Change, Store
 from channelsmith.channel.transaction import Transaction
@@ -26,10 +26,11 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class DiskFullError(ChannelsmithError):
-    """A write found no room."""
+    """A write failed because the disk or the quota is full."""
 
 
 def folder_at(channel: Path | str) -> Path:
+    """The folder that a path or a file:// address names. Any other address is refused."""
     if isinstance(channel, str) and "://" in channel:
         parts = urlsplit(channel)
         if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
@@ -68,7 +69,7 @@ class FolderStore(Store):
         path = self.root / key
         if not path.is_file():
             return None
-        return remembered_sha256(path) if trust_cache else sha256_of(path)
+        return cached_sha256(path) if trust_cache else sha256_of(path)
 
     def evidence(self, sha256: str) -> Evidence | None:
         return EvidenceStore(self.root).get(sha256)
@@ -92,7 +93,7 @@ class FolderStore(Store):
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The writers' lock. The kernel drops it with a killed process."""
+        """Holds the channel's write lock. The kernel releases it if the process is killed."""
         with self.reporting_full_disk():
             self._private.mkdir(parents=True, exist_ok=True)
             try:
@@ -102,7 +103,7 @@ class FolderStore(Store):
                 self._lock.acquire()
             try:
                 if self._lock.lock_counter == 1:
-                    self._tidy()
+                    self._recover()
                 yield
             finally:
                 self._lock.release()
@@ -122,8 +123,8 @@ class FolderStore(Store):
             ) from error
 
     @contextmanager
-    def inbox(self) -> Iterator[Path]:
-        """A folder on the channel's own disk for an upload in progress. Its lock shows that it is in use."""
+    def upload_folder(self) -> Iterator[Path]:
+        """A temporary folder on the channel's disk for one upload. It is locked while in use."""
         folder = self._private / "incoming" / secrets.token_hex(8)
         in_use = FileLock(folder / ".lock", thread_local=False)
         try:
@@ -164,20 +165,21 @@ class FolderStore(Store):
         for label in catalog.labels():
             for subdir in subdirs:
                 place = key_of(label, subdir)
-                is_whole = all((self.root / place / name).exists() for name in INDEX_FILES)
-                if is_whole and subdir not in change.stale_subdirs:
+                is_complete = all((self.root / place / name).exists() for name in INDEX_FILES)
+                if is_complete and subdir not in change.stale_subdirs:
                     continue
                 rendered = repodata.render(subdir, repodata.listing(catalog, label, subdir))
                 for name, data in rendered.shards.items():
                     if self.read(f"{place}/{name}") != data:
                         transaction.add_bytes(f"{place}/{name}", data)
                 indexes |= {f"{place}/{name}": data for name, data in rendered.indexes.items()}
-        # Last and back to back, so that the forms disagree for no longer than a few renames take.
+        # Last and back to back, so that the index formats disagree for no longer than a few renames take.
         for key, data in indexes.items():
             if self.read(key) != data:
                 transaction.add_bytes(key, data)
 
-    def _tidy(self) -> None:
+    def _recover(self) -> None:
+        """Completes the transaction of a killed command, and removes its temporary files."""
         Transaction(self.root).finish()
         for scratch in self._private.glob(".*.partial"):
             scratch.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Hashes of large files, remembered, so that publishing the same gigabyte again costs nothing."""
+"""Caches the hashes of large files, so that publishing one again does not read it again."""
 
 import hashlib
 import time
@@ -9,15 +9,15 @@ from channelsmith.channel.layout import SHA256
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.files import sha256_of, write_text
 
-WORTH_REMEMBERING_BYTES = 16 * 2**20
+MIN_CACHED_BYTES = 16 * 2**20
 # A file changed within one tick of a coarse file-system clock could change again and look the same.
-SETTLED_SECONDS = 2.0
+MIN_AGE_SECONDS = 2.0
 
 
-def remembered_sha256(path: Path) -> str:
-    """The memory is keyed by inode and change time, which, unlike the modification time, nobody can set."""
+def cached_sha256(path: Path) -> str:
+    """A file's sha256. The cache key has the inode and ctime, because a user can set the mtime."""
     status = path.stat()
-    if status.st_size < WORTH_REMEMBERING_BYTES or time.time() - status.st_ctime < SETTLED_SECONDS:
+    if status.st_size < MIN_CACHED_BYTES or time.time() - status.st_ctime < MIN_AGE_SECONDS:
         return sha256_of(path)
     identity = (str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     name = hashlib.sha256(repr(identity).encode()).hexdigest()

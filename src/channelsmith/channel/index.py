@@ -1,4 +1,4 @@
-"""Asking a channel folder what it holds."""
+"""Lists what a channel folder holds."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,13 +26,13 @@ def published_records(
 
 
 def taken_file_names(channel: Path) -> set[str]:
-    """Every "subdir/file" that no other bytes may take, under any label, yanked or not."""
+    """Every published "subdir/file", under any label, yanked or not. These names cannot be reused."""
     return set(_catalog_of(channel).packages)
 
 
 def _catalog_of(channel: Path) -> Catalog:
     if (channel / PRIVATE / "work").exists():
-        # Only a change in progress, or a killed one, is worth importing the writers' code for.
+        # Loaded late: the write path is needed only to complete an unfinished change.
         from channelsmith.channel.folder import FolderStore
 
         return FolderStore(channel).find_catalog() or Catalog()

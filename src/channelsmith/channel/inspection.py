@@ -1,4 +1,4 @@
-"""Reading a package from end to end before it may enter a channel."""
+"""Validates a whole package file before it is published."""
 
 import hashlib
 import json
@@ -64,7 +64,7 @@ def check_folder(package: Path, subdir: str) -> None:
 
 
 def inspect_package(package: Path) -> dict[str, Any]:
-    """The package's index record, once its name, metadata and contents are seen to agree."""
+    """Checks that a package's name, metadata and contents agree, and returns its index record."""
     check_file_name(package)
     metadata = PackageMetadata(package)
     with archive.reading(package):
@@ -115,7 +115,7 @@ def _read_members(metadata: PackageMetadata) -> dict[str, str | None]:
 
 
 def _read_envelope(package: Path) -> None:
-    """The rest of a .conda file, so that zipfile checks its CRC too."""
+    """Reads metadata.json, the remaining member of a .conda file, so that zipfile checks its CRC too."""
     if not package.name.endswith(".conda"):
         return
     with zipfile.ZipFile(package) as outer:
@@ -178,7 +178,7 @@ def _check_values(package: Path, index: dict[str, Any]) -> None:
 
 
 def _is_plain(value: object, depth: int = 1) -> bool:
-    """Whether every index form can hold `value`."""
+    """Whether `value` is small and shallow enough for both the JSON and the msgpack index."""
     if isinstance(value, dict | list):
         items: Iterable[object] = value.values() if isinstance(value, dict) else value
         return depth < MAX_INDEX_DEPTH and all(_is_plain(item, depth + 1) for item in items)

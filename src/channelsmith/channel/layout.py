@@ -1,4 +1,4 @@
-"""Where things lie in a channel. A key is a path below the channel's root, in a folder, a bucket or a URL."""
+"""The layout of a channel. A key is a path below the channel's root, in a folder, a bucket or a URL."""
 
 import re
 from pathlib import Path
@@ -47,7 +47,7 @@ def checked_label(label: str | None) -> str:
 
 
 def merged_label(given: str | None, in_address: str | None) -> str:
-    """A label may be given by itself, or as the end of the channel's address: CHANNEL/label/staging."""
+    """The label to use, from --label or from the end of the address: CHANNEL/label/staging."""
     if given is not None and in_address not in (None, given):
         raise InputError(f"the address says label '{in_address}', but --label says '{given}'")
     return checked_label(in_address or given)
@@ -66,7 +66,7 @@ def evidence_key(sha256: str) -> str:
 
 
 def channel_name(channel: Path) -> str:
-    """The folder's name as the user gave it: a link to the folder names the channel too."""
+    """A channel's name: that of its folder, or of the symbolic link by which the user gave it."""
     return channel.absolute().name if channel.name != ".." else channel.resolve().name
 
 

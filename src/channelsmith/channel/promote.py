@@ -1,4 +1,4 @@
-"""Giving staged packages to users: the whole set or none, and only what is proven and installs."""
+"""Promotes staged packages to users, all or none. Each must have enough evidence and must solve."""
 
 import textwrap
 from collections import defaultdict
@@ -20,6 +20,8 @@ from channelsmith.util.progress import log
 
 
 class Policy(Protocol):
+    """What a project requires of a package before promotion, and which label it goes to."""
+
     def required_evidence(self, name: str, build: str) -> Level: ...
     def stack_of(self, name: str, build: str) -> str | None: ...
     def label_of(self, name: str, build: str) -> str | None: ...
@@ -43,7 +45,7 @@ def promote(
     to_label: str | None = None,
     override_reason: str | None = None,
 ) -> list[Promotion]:
-    """List what `specs` match under its stack's label, or `to_label`.
+    """Lists the packages that `specs` match under their stack's label, or under `to_label`.
 
     The packages stay listed under `from_label` too. With strict priority, a staging label that held only a
     name's newest builds would hide that name's promoted ones from the tests of everything else.
@@ -68,9 +70,9 @@ def promote(
             if item.changed:
                 moves[item.label].append(item.path)
                 change.placements.append(_placement(store, item, from_label, packages[item.path]))
-        objections = _objections(store, change.catalog, moves, policy)
-        if objections and override_reason is None:
-            reasons = "\n".join(line for lines in objections.values() for line in lines)
+        blockers = _blockers(store, change.catalog, moves, policy)
+        if blockers and override_reason is None:
+            reasons = "\n".join(line for lines in blockers.values() for line in lines)
             raise ChannelsmithError(
                 f"nothing was promoted:\n{textwrap.indent(reasons, '  ')}",
                 "Test the packages with 'channelsmith smoke' and promote them together with their "
@@ -79,9 +81,9 @@ def promote(
         for label, paths in moves.items():
             for path in paths:
                 packages[path].labels.append(label)
-            overridden = objections.get(label, [])
-            for objection in overridden:
-                log.warning("overridden: %s", objection)
+            overridden = blockers.get(label, [])
+            for blocker in overridden:
+                log.warning("overridden: %s", blocker)
             change.record("promote", paths, label=label, reason=override_reason, details=overridden)
 
     store.change(edit)
@@ -102,15 +104,16 @@ def _placement(store: Store, item: Promotion, from_label: str, entry: Entry) -> 
     return Placement(key_of(item.label, item.path), source, entry.sha256)
 
 
-def _objections(
+def _blockers(
     store: Store, catalog: Catalog, moves: dict[str, list[str]], policy: Policy
 ) -> dict[str, list[str]]:
-    objections = {}
+    """The reasons not to promote, by destination label."""
+    blockers = {}
     for label, paths in moves.items():
         lacking = [_lack_of_evidence(store, path, catalog.packages[path], policy) for path in paths]
         if found := [*filter(None, lacking), *_solve_problems(catalog, label, moves, policy)]:
-            objections[label] = found
-    return objections
+            blockers[label] = found
+    return blockers
 
 
 def _lack_of_evidence(store: Store, path: str, entry: Entry, policy: Policy) -> str | None:
@@ -138,9 +141,9 @@ def _solve_problems(catalog: Catalog, label: str, moves: dict[str, list[str]], p
         listed | {path: catalog.packages[path] for path in moves.get(name, ())}
         for name, listed in zip(labels, before, strict=True)
     ]
-    exposed = _exposed_by(moves[label], catalog, before[0])
-    failing = unsolvable([*moves[label], *exposed], after, channels_for)
-    broken = [path for path in exposed if path in failing]
+    at_risk = _dependants_of_new_names(moves[label], catalog, before[0])
+    failing = unsolvable([*moves[label], *at_risk], after, channels_for)
+    broken = [path for path in at_risk if path in failing]
     for path in unsolvable(broken, before, channels_for) if broken else ():
         del failing[path]
     return [
@@ -149,8 +152,11 @@ def _solve_problems(catalog: Catalog, label: str, moves: dict[str, list[str]], p
     ]
 
 
-def _exposed_by(paths: Sequence[str], catalog: Catalog, listed: dict[str, Entry]) -> list[str]:
-    """Listed packages that depend on a name new to the label, which from now on hides other channels'."""
+def _dependants_of_new_names(paths: Sequence[str], catalog: Catalog, listed: dict[str, Entry]) -> list[str]:
+    """Listed packages that depend on a name that `paths` add to the label.
+
+    With strict priority, the new name hides the packages of that name in other channels.
+    """
 
     def place(entry: Entry) -> tuple[str, str]:
         return entry.record["subdir"], entry.record["name"]

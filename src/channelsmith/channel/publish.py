@@ -1,4 +1,4 @@
-"""Adding packages to a channel: all of them or none, and never over other bytes."""
+"""Publishes packages to a channel, all or none. A published file is never overwritten."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
 from channelsmith.channel.folder import FolderStore
-from channelsmith.channel.hashing import remembered_sha256
+from channelsmith.channel.hashing import cached_sha256
 from channelsmith.channel.inspection import check_file_name, check_folder, inspect_package
 from channelsmith.channel.layout import channel_of_label, enclosing_channel, key_of, merged_label
 from channelsmith.channel.store import Change, Placement, Store
@@ -45,7 +45,7 @@ class Candidate:
         return str(self.record["sha256"])
 
     def evidence(self, source: Path | None = None, *, audit: bool = False) -> Evidence | None:
-        """What `source`, or else the channel that the file lies in, has proven of these bytes.
+        """This file's evidence from the channel `source`, or else from the channel that the file is in.
 
         With `audit`, a package that has never had one is audited now.
         """
@@ -83,12 +83,12 @@ def publish(
     evidence_from: Path | None = None,
     audit: bool = False,
 ) -> list[Outcome]:
-    """Publish to a folder or an s3:// address. A refusal leaves the channel as it was, or unmade."""
+    """Publishes to a folder or an s3:// address. After a refusal, nothing has been changed or created."""
     store, in_address = open_store(channel), None
     if isinstance(store, FolderStore) and (parent := channel_of_label(store.root)):
         store, in_address = FolderStore(parent), store.root.absolute().name
     label = merged_label(label, in_address)
-    candidates = examine(packages, store.find_catalog() or Catalog())
+    candidates = check_packages(packages, store.find_catalog() or Catalog())
     proven = [
         item.evidence(evidence_from, audit=audit and not _is_audited(store.evidence(item.sha256)))
         for item in candidates
@@ -99,15 +99,15 @@ def publish(
     return outcomes
 
 
-def examine(packages: Sequence[Path], known: Catalog) -> list[Candidate]:
-    """Check each package, but for those whose very bytes were checked when they entered `known`."""
+def check_packages(packages: Sequence[Path], known: Catalog) -> list[Candidate]:
+    """Validates each package, except those that `known` already lists with the same sha256."""
     subdirs = known.subdirs()
     candidates: dict[str, Candidate] = {}
     for package in packages:
         check_file_name(package)
-        namesakes = [entry for subdir in subdirs if (entry := known.packages.get(f"{subdir}/{package.name}"))]
-        sha256 = remembered_sha256(package) if namesakes else None
-        record = next((entry.record for entry in namesakes if entry.sha256 == sha256), None)
+        same_name = [entry for subdir in subdirs if (entry := known.packages.get(f"{subdir}/{package.name}"))]
+        sha256 = cached_sha256(package) if same_name else None
+        record = next((entry.record for entry in same_name if entry.sha256 == sha256), None)
         candidate = Candidate(package, record or inspect_package(package))
         check_folder(package, candidate.record["subdir"])
         if (first := candidates.setdefault(candidate.path, candidate)).sha256 != candidate.sha256:

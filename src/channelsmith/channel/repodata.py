@@ -1,4 +1,4 @@
-"""The index of one label and platform, in each form that conda clients ask for."""
+"""Renders the index of one label and subdir in each format: plain, zstd and sharded."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ Listing = list[tuple[str, Entry]]
 
 @dataclass(frozen=True)
 class RenderedIndex:
-    """Contents by path below the platform's folder. Shards are named by their hash, so never change."""
+    """File contents by path below the subdir. Shards are named by their hash, so they never change."""
 
     shards: dict[str, bytes]
     indexes: dict[str, bytes]
@@ -35,7 +35,7 @@ def plain_index(subdir: str, files: Listing) -> dict[str, Any]:
 
 
 def shards(files: Listing) -> dict[str, dict[str, Any]]:
-    """One document a package name, as CEP 16 lays them out."""
+    """One document for each package name, as CEP 16 lays them out."""
     by_name: dict[str, Listing] = defaultdict(list)
     for file, entry in files:
         by_name[entry.record["name"]].append((file, entry))

@@ -1,4 +1,4 @@
-"""Finding the packages that a user means by a match spec or a file name."""
+"""Finds the packages that a match spec or a file name selects."""
 
 from collections.abc import Mapping, Sequence
 
@@ -34,7 +34,7 @@ def matching(spec: str, packages: Mapping[str, Entry]) -> list[str]:
 
 
 def select(specs: Sequence[str], packages: Mapping[str, Entry], where: str) -> list[str]:
-    """All that `specs` match. One that matches nothing is a mistake, and stops the whole command."""
+    """The packages that `specs` match. A spec that matches nothing is an error."""
     chosen: set[str] = set()
     for spec in specs:
         if not (found := matching(spec, packages)):
@@ -47,6 +47,6 @@ def _advice(spec: str, packages: Mapping[str, Entry]) -> str:
     if spec.endswith(SUFFIXES):
         return suggest(spec, list(packages)[-20:])
     name = spec_name(spec.rpartition("::")[2])
-    if namesakes := [path for path, entry in packages.items() if entry.record["name"] == name]:
-        return f"It has: {', '.join(namesakes[-10:])}."
+    if same_name := [path for path, entry in packages.items() if entry.record["name"] == name]:
+        return f"It has: {', '.join(same_name[-10:])}."
     return suggest(name, {entry.record["name"] for entry in packages.values()})[:500]

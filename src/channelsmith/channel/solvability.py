@@ -1,4 +1,4 @@
-"""Whether packages would install from a channel, tried before users are given them."""
+"""Checks that packages would install from a channel, before they are promoted."""
 
 import tempfile
 from collections import defaultdict
@@ -24,7 +24,7 @@ def unsolvable(
 ) -> dict[str, str]:
     """The solver's reason for each of `paths` that cannot be installed.
 
-    `layers` are our own listings, strongest first; `channels_for` gives the channels that follow them.
+    `layers` are our own listings, highest priority first; `channels_for` gives the channels that follow them.
     """
     ours = {path: entry for layer in layers for path, entry in layer.items()}
     platforms = sorted({entry.record["subdir"] for entry in ours.values()} - {"noarch"})
@@ -40,11 +40,11 @@ def unsolvable(
             # A noarch package is of use if it installs anywhere.
             targets = [subdir] if subdir != "noarch" else [*platforms, host_platform().subdir]
             reason = None
-            # Under strict priority more channels break nothing, so most of the time spare the network.
+            # Ours alone first, which needs no network. With strict priority, later channels break nothing.
             for channels in (folders, [*folders, *others]):
                 for target in dict.fromkeys(targets):
                     try:
-                        solver.solve(specs, channels, target, _machine_for(group, ours, target))
+                        solver.solve(specs, channels, target, _virtual_packages_for(group, ours, target))
                     except (UnsolvableError, UnreachableError) as error:
                         reason = error.message
                     else:
@@ -70,7 +70,7 @@ def _exact_spec(entry: Entry) -> str:
 
 
 def _virtual_specs(paths: Sequence[str], ours: Packages) -> dict[str, list[str]]:
-    """What `paths`, and those of our packages that they could pull in, ask of the machine."""
+    """The specs for virtual packages in `paths`, and in those of our packages that they could pull in."""
     asked: dict[str, list[str]] = defaultdict(list)
     waiting = [spec for path in paths for spec in ours[path].indexed["depends"]]
     seen = set()
@@ -85,8 +85,8 @@ def _virtual_specs(paths: Sequence[str], ours: Packages) -> dict[str, list[str]]
     return asked
 
 
-def _machine_for(paths: Sequence[str], ours: Packages, subdir: str) -> dict[str, str]:
-    """The newest machine that the packages allow. It has a GPU only if one of them asks for that."""
+def _virtual_packages_for(paths: Sequence[str], ours: Packages, subdir: str) -> dict[str, str]:
+    """The newest virtual packages that `paths` allow. `__cuda` is there only if one of them needs it."""
     asked = _virtual_specs(paths, ours)
     system = subdir.partition("-")[0]
     present = {f"__{system}", "__glibc" if system == "linux" else "", *(asked.keys() & {"__cuda"})}

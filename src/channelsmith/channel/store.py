@@ -1,4 +1,4 @@
-"""What a folder and a bucket have in common as the keeper of a channel."""
+"""The interface to a channel's storage, which a folder and a bucket both implement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -77,11 +77,11 @@ class Store(ABC):
 
     @abstractmethod
     def change(self, edit: Callable[[Change], None]) -> None:
-        """Apply `edit` whole or not at all, making the channel if need be. It may be called again."""
+        """Applies `edit` atomically, and creates the channel if need be. A retry calls `edit` again."""
 
     @abstractmethod
     def settled(self) -> AbstractContextManager[None]:
-        """Finish what a killed command left, and hold off other writers where that is possible."""
+        """Completes any interrupted change, and blocks other writers where the storage allows it."""
 
     def find_catalog(self) -> Catalog | None:
         raw = self.read(CATALOG_KEY)
@@ -96,7 +96,7 @@ class Store(ABC):
         return catalog
 
     def _new_catalog(self) -> Catalog:
-        """Writing our first index over somebody else's would drop their packages from it."""
+        """An empty catalog. Refused if another tool's index is here, as ours would drop its packages."""
         for key in self.keys():
             if INDEX_KEY.fullmatch(key):
                 raise ChannelsmithError(

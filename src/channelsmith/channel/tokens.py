@@ -49,13 +49,16 @@ class _TokenFile(BaseModel):
 
 
 def add_token(channel: Path, name: str, scope: str, *, expires_in: timedelta | None = None) -> str:
-    """A new token, which nothing can show again. `write` includes `read`. No two active ones share a name."""
+    """Creates a token and returns its secret, which is not stored.
+
+    The scope `write` includes `read`. No two active tokens share a name.
+    """
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a token", "Use up to 64 letters, digits and any of . _ @ -")
     if scope not in SCOPES:
         raise InputError(f"unknown scope '{scope}'", suggest(scope, SCOPES))
     if expires_in is not None and not timedelta() < expires_in <= MAX_LIFETIME:
-        raise InputError(f"a token must live for more than no time, and at most {MAX_LIFETIME.days} days")
+        raise InputError(f"a token's lifetime must be above zero, and at most {MAX_LIFETIME.days} days")
     # conda allows only letters, digits and dashes. The prefix lets redaction find a token anywhere.
     secret = f"cst-{secrets.token_hex(24)}"
     with FolderStore(folder_at(channel)).locked():
@@ -76,7 +79,7 @@ def add_token(channel: Path, name: str, scope: str, *, expires_in: timedelta | N
 
 
 def revoke_token(channel: Path, name: str) -> None:
-    """A running server refuses the token from its next request on. Revoking again changes nothing."""
+    """Revokes a token. A running server refuses it from the next request on. Repeating it does nothing."""
     if name not in (names := {token.name for token in list_tokens(channel)}):
         raise ChannelsmithError(f"{channel} has no token named '{name}'", suggest(name, names))
     with FolderStore(channel).locked():

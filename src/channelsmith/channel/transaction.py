@@ -1,4 +1,4 @@
-"""Replacing many files in a folder so that a kill or a full disk leaves all of the change or none.
+"""Replaces many files in a folder atomically, even if the process is killed or the disk fills.
 
 Every new file is first written to a work folder. Writing the plan there is the commit: what is left is
 renames, which take no space and which the next command repeats if this one dies.
@@ -18,7 +18,7 @@ FORMAT = 1
 
 
 class Transaction:
-    """For the holder of the channel's lock. Files appear in the order in which they were added."""
+    """One set of file replacements, applied in the order added. The caller must hold the channel's lock."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -33,7 +33,7 @@ class Transaction:
     def add_bytes(self, key: str, data: bytes) -> None:
         staged = self._stage(key)
         staged.write_bytes(data)
-        _outdate(self._root / key, staged)
+        _ensure_later_mtime(self._root / key, staged)
         _sync(staged)
 
     def add_copy(self, key: str, source: Path, sha256: str, *, may_link: bool) -> None:
@@ -94,8 +94,8 @@ def _link(source: Path, target: Path) -> bool:
     return True
 
 
-def _outdate(old: Path, new: Path) -> None:
-    """Last-Modified and nginx's ETag count whole seconds, so two versions must never share one."""
+def _ensure_later_mtime(old: Path, new: Path) -> None:
+    """Dates `new` at least a second after `old`: Last-Modified and nginx's ETag count whole seconds."""
     try:
         earliest = int(old.stat().st_mtime) + 1
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Publishing to a channel's server."""
+"""Publishes packages to a channel's server over HTTP."""
 
 import os
 import re
@@ -17,7 +17,7 @@ from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.client_settings import TOKEN_VARIABLE
 from channelsmith.channel.inspection import check_file_name
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, SHA256_HEADER, key_of, merged_label
-from channelsmith.channel.publish import Candidate, Outcome, examine
+from channelsmith.channel.publish import Candidate, Outcome, check_packages
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
@@ -87,7 +87,7 @@ def upload(
     evidence_from: Path | None = None,
     audit: bool = False,
 ) -> list[Outcome]:
-    """Every package is checked and offered before the first is sent. Each is then published on its own."""
+    """Uploads packages. All are validated and offered to the server first, then each is published singly."""
     address = _Address.parse(url)
     label = merged_label(label, address.label)
     with CondaSettings.of_user().session() as session:
@@ -95,8 +95,8 @@ def upload(
         # Sizes first: a package that is too large is refused before it is even read.
         for package in packages:
             check_file_name(package)
-            server.ask("POST", OFFER_ROUTE, json={"file": package.name, "size": package.stat().st_size})
-        candidates = examine(packages, Catalog())
+            server.request("POST", OFFER_ROUTE, json={"file": package.name, "size": package.stat().st_size})
+        candidates = check_packages(packages, Catalog())
         wanted = [server.wants(candidate, label) for candidate in candidates]
         proven = [candidate.evidence(evidence_from, audit=audit) for candidate in candidates]
         outcomes = []
@@ -104,7 +104,7 @@ def upload(
             unchanged = Outcome(candidate.path, candidate.sha256, "unchanged")
             outcomes.append(server.send(candidate, label) if is_wanted else unchanged)
             if evidence:
-                server.ask("POST", EVIDENCE_ROUTE, data=evidence.to_bytes())
+                server.request("POST", EVIDENCE_ROUTE, data=evidence.to_bytes())
     return outcomes
 
 
@@ -117,17 +117,19 @@ class _Server:
         record = candidate.record
         offer = {"file": candidate.file.name, "label": label}
         offer |= {key: record[key] for key in ("size", "subdir", "sha256")}
-        return bool(self.ask("POST", OFFER_ROUTE, json=offer).get("wanted", True))
+        return bool(self.request("POST", OFFER_ROUTE, json=offer).get("wanted", True))
 
     def send(self, candidate: Candidate, label: str) -> Outcome:
         key = key_of(label, candidate.path)
-        answer = self.ask("PUT", key, data=_Body(candidate.file), headers={SHA256_HEADER: candidate.sha256})
+        answer = self.request(
+            "PUT", key, data=_Body(candidate.file), headers={SHA256_HEADER: candidate.sha256}
+        )
         if answer.get("sha256") != candidate.sha256 or "status" not in answer:
             raise ChannelsmithError(f"{self._address.url} did not confirm that it holds {candidate.path}")
         return Outcome(candidate.path, candidate.sha256, answer["status"])
 
-    def ask(self, method: str, route: str, **options: Any) -> dict[str, Any]:
-        """Trying again is safe, since the same bytes a second time change nothing."""
+    def request(self, method: str, route: str, **options: Any) -> dict[str, Any]:
+        """Sends a request, with retries. That is safe: sending the same bytes twice changes nothing."""
         url = f"{self._address.url}/{route}"
         for attempt in range(1, ATTEMPTS + 1):
             try:
@@ -154,7 +156,7 @@ class _Server:
                 )
             else:
                 if response.status_code not in _BUSY:
-                    return self._understand(response)
+                    return self._parse_response(response)
                 problem = _status_of(response)
             if attempt < ATTEMPTS:
                 log.warning("%s: %s; trying again", url, problem)
@@ -167,7 +169,7 @@ class _Server:
         request.headers["Authorization"] = f"Bearer {self._address.token}"
         return request
 
-    def _understand(self, response: requests.Response) -> dict[str, Any]:
+    def _parse_response(self, response: requests.Response) -> dict[str, Any]:
         if response.status_code in (200, 201):
             with suppress(ValueError):
                 if isinstance(answer := response.json(), dict):
@@ -185,7 +187,7 @@ class _Server:
 
 
 def _status_of(response: requests.Response) -> str:
-    """In our own words: a proxy's reason phrase may quote the request."""
+    """The status with its standard phrase. A proxy's own phrase may quote the request, token included."""
     with suppress(ValueError):
         return f"HTTP {response.status_code} {HTTPStatus(response.status_code).phrase}"
     return f"HTTP {response.status_code}"

@@ -1,1 +1,1 @@
-"""Talking to the conda ecosystem: the user's settings, solving, and our tool environments."""
+"""The conda ecosystem: the user's settings, specs, solving, downloads, archives and tool environments."""

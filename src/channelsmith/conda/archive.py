@@ -1,4 +1,4 @@
-"""Reading and writing conda packages, in both formats, as streams."""
+"""Reads and writes .conda and .tar.bz2 packages as streams."""
 
 import bz2
 import errno
@@ -44,7 +44,7 @@ _EXTENDED_HEADERS = (
 
 
 def stem_of(path: Path) -> str:
-    """`name-version-build`."""
+    """A package's file name without its suffix: `name-version-build`."""
     for suffix in SUFFIXES:
         if path.name.endswith(suffix):
             return path.name.removesuffix(suffix)
@@ -53,13 +53,13 @@ def stem_of(path: Path) -> str:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Report damage that the block meets while it reads `path` as one clear error."""
+    """Turns any damage found while the block reads `path` into one InputError."""
     try:
         yield
     except DAMAGE as error:
         raise InputError(f"{path} is truncated, damaged or not a conda package: {error}") from error
     except OSError as error:
-        # bz2 reports bad data without a number, and a zip's bad offset becomes an invalid seek.
+        # bz2 reports bad data without an errno, and a zip's bad offset becomes an invalid seek.
         if error.errno in (None, errno.EINVAL):
             raise InputError(f"{path} is truncated, damaged or not a conda package: {error}") from error
         if error.filename == str(path):
@@ -68,7 +68,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """Left alone, tarfile takes a cut or damaged header for the archive's end, and drops the rest."""
+    """Raises on a truncated or damaged header, which tarfile would take for the end of the archive."""
 
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
@@ -84,7 +84,7 @@ class _StrictHeader(tarfile.TarInfo):
 
 
 def tar_members(stream: IO[bytes]) -> Iterator[Member]:
-    """The members of a plain tar stream, each valid until the next."""
+    """Yields the members of an uncompressed tar stream. Read each one before taking the next."""
     try:
         with tarfile.open(fileobj=stream, mode="r|", bufsize=2**17, tarinfo=_StrictHeader) as tar:
             while member := tar.next():
@@ -122,7 +122,10 @@ def _streams(path: Path, components: tuple[Component, ...]) -> Iterator[IO[bytes
 
 
 def members(path: Path, components: tuple[Component, ...] = ("info", "pkg")) -> Iterator[Member]:
-    """Each archive member with its content, valid until the next. Read the content inside `reading`."""
+    """Yields each member of a package with its content, which is None for links and folders.
+
+    Read each one before taking the next, and do so inside `reading`.
+    """
     stem_of(path)
     count = size = 0
     with reading(path):
@@ -165,7 +168,7 @@ def read_index(path: Path) -> dict[str, Any]:
 
 
 class PackageWriter:
-    """Takes members one by one. The same members in the same order give the same bytes."""
+    """Adds members to a package. The same members in the same order give the same bytes."""
 
     def __init__(self, info: tarfile.TarFile, payload: tarfile.TarFile) -> None:
         self._info = info
@@ -186,7 +189,7 @@ class PackageWriter:
 
 @contextmanager
 def writing(path: Path) -> Iterator[PackageWriter]:
-    """Write a package in the format that its name asks for. It appears whole or not at all."""
+    """Writes a package atomically, in the format that its suffix names."""
     stem = stem_of(path)
     with replacing(path) as scratch:
         if path.name.endswith(".tar.bz2"):

@@ -1,4 +1,4 @@
-"""Waiting for py-rattler's coroutines from ordinary code."""
+"""Runs py-rattler's coroutines from synchronous code."""
 
 import asyncio
 import sys
@@ -22,10 +22,10 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 def wait_for(coroutine: Coroutine[Any, Any, Result]) -> Result:
-    """Like asyncio.run, but returns only once rattler's threads have left Python.
+    """Like asyncio.run, but also waits until rattler's threads have stopped running Python code.
 
-    Such a thread hands over its result and then needs the interpreter once more. If the program has begun
-    to exit by then, the process aborts.
+    Such a thread delivers its result and then needs the interpreter once more. If the program has begun to
+    exit by then, the process aborts.
     """
     loop = _Loop()
     try:

@@ -1,4 +1,4 @@
-"""Running conda programs on settings of our own, out of reach of the user's."""
+"""Sets up conda programs to run with our settings, isolated from the user's."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _PASSED_ON_SUFFIXES = ("_PROXY", "_CA_BUNDLE")
 def isolated_environment(home: Path, tools: Path, condarc: Mapping[str, Any]) -> dict[str, str]:
     """Environment variables under which conda, conda-build or mamba sees `condarc` and no other settings.
 
-    `home` stands in for the user's, where conda would otherwise note every environment that it makes.
+    `home` replaces the user's home folder, where conda would record every environment that it creates.
     """
     settings = {
         **CondaSettings.of_user().network_condarc(),

@@ -1,4 +1,4 @@
-"""Downloads that fail fast and are checked before they are kept."""
+"""Downloads files into the cache, and checks them before they are kept."""
 
 import shutil
 import ssl
@@ -20,7 +20,7 @@ _BUSY = (429, 500, 502, 503, 504)
 
 
 class UnreachableError(ChannelsmithError):
-    """An address gave no file."""
+    """A URL could not be downloaded. `absent` is set if the file does not exist."""
 
     def __init__(self, url: str, reason: str, *, absent: bool = False) -> None:
         super().__init__(f"cannot fetch {url}: {reason}")
@@ -28,11 +28,12 @@ class UnreachableError(ChannelsmithError):
 
 
 def system_certificates() -> str | bool:
-    """A site's own CA is in the system's store or in SSL_CERT_FILE, and requests reads neither."""
+    """The CA file to give to requests, which reads neither the system's store nor SSL_CERT_FILE."""
     return ssl.get_default_verify_paths().cafile or True
 
 
 def local_path(url: str) -> Path | None:
+    """The path that a file:// URL names; None for any other URL."""
     parts = urlsplit(url)
     return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
 
@@ -46,7 +47,7 @@ def failure_reason(error: requests.RequestException) -> str:
 
 
 def download(session: requests.Session, url: str, target: Path) -> None:
-    """Write what `url` holds to `target`. Only a busy server or a broken transfer is tried again."""
+    """Downloads `url` to `target`. It retries only after a busy server or a broken transfer."""
     if source := local_path(url):
         if not source.is_file():
             raise UnreachableError(url, "no such file", absent=True)
@@ -85,15 +86,15 @@ def check_sha256(path: Path, expected: str, origin: str, advice: str = "") -> No
 def held_copy(sha256: str, file: str) -> Path | None:
     """The cached copy of a file, if the cache has it or can take it from the site's mirror."""
     path = cached_path(sha256, file)
-    if not path.exists() and (mirror := site_mirror()) and (held := mirror.objects / sha256).is_file():
+    if not path.exists() and (mirror := site_mirror()) and (mirrored := mirror.objects / sha256).is_file():
         with replacing(path) as scratch:
-            link_or_copy(held, scratch)
+            link_or_copy(mirrored, scratch)
             check_sha256(scratch, sha256, f"{file} in {mirror.root}", "Import its archive again.")
     return path if path.exists() else None
 
 
 def not_held() -> str:
-    """Why --offline cannot go on without a file."""
+    """The explanation for a file that --offline cannot find."""
     if mirror := site_mirror():
         return f"it is neither in the cache nor in {mirror.root}; export its stack with --with-build-inputs"
     return f"it is not in the cache, and --offline was given ({MIRROR_VARIABLE} can name a mirror)"

@@ -1,4 +1,4 @@
-"""Where things lie in an imported mirror, and how a build on that site finds them."""
+"""The layout of an imported mirror, and how an offline build finds it."""
 
 import hashlib
 import os
@@ -51,7 +51,7 @@ class Mirror:
 
 
 def site_mirror() -> Mirror | None:
-    """The mirror that stands in for every registry on this machine, if the user has named one."""
+    """The mirror that CHANNELSMITH_MIRROR names, which replaces every registry. None if it is not set."""
     if not (chosen := os.environ.get(MIRROR_VARIABLE)):
         return None
     mirror = Mirror(Path(chosen).expanduser().absolute())

@@ -1,4 +1,4 @@
-"""Tidying the folders in which our private conda keeps unpacked packages."""
+"""Cleans the package caches of the conda that channelsmith runs."""
 
 import json
 import shutil
@@ -10,7 +10,7 @@ from channelsmith.conda.archive import SUFFIXES
 
 
 def evict(folder: Path, is_stale: Callable[[dict[str, Any]], bool]) -> None:
-    """Remove each package whose record `is_stale`, and all archives: conda needs only what it unpacked."""
+    """Removes each unpacked package whose record `is_stale`, and all archives, which conda is done with."""
     for entry in folder.glob("*"):
         record = entry / "info" / "repodata_record.json"
         if entry.name.endswith(SUFFIXES):

@@ -1,4 +1,4 @@
-"""One package of a channel's index."""
+"""A package's entry in a channel's index."""
 
 from dataclasses import dataclass
 from typing import Any

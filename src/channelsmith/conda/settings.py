@@ -1,4 +1,4 @@
-"""The user's conda mirror, proxy and CA settings. They are read, never written."""
+"""Reads the user's conda settings for mirrors, proxies and certificates. They are never written."""
 
 import os
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from channelsmith.util.yamlio import Document
 
 
 def _condarc_files() -> list[Path]:
-    """conda's search path, weakest first."""
+    """The settings files on conda's search path, lowest priority first."""
     home = Path.home()
     folders = [
         "/etc/conda",
@@ -84,7 +84,7 @@ class CondaSettings:
         )
 
     def channel_url(self, channel: str) -> str:
-        """Where a channel's name, folder or address leads for this user."""
+        """The URL that this user's settings give for a channel's name, folder or address."""
         if "://" in channel:
             return channel.rstrip("/")
         if channel.startswith("/"):
@@ -102,5 +102,5 @@ class CondaSettings:
         return session
 
     def network_condarc(self) -> dict[str, Any]:
-        """The part of the user's settings that our private conda needs to get out."""
+        """The user's proxy and TLS settings, for the conda that channelsmith runs."""
         return {"proxy_servers": self.proxies, "ssl_verify": self.ssl_verify}

@@ -1,4 +1,4 @@
-"""Solving with py-rattler. Indexes and packages are fetched by us, so the user's settings apply."""
+"""Solves environments with py-rattler. We download indexes and packages, so the user's settings apply."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ class UnsolvableError(ChannelsmithError):
 
 
 def write_index(folder: Path, subdirs: Iterable[str], records: Iterable[Record]) -> None:
-    """A minimal channel index over `records`, for a solver's eyes only."""
+    """Writes a minimal channel index of `records` for the solver. The package files need not be there."""
     indexes: dict[str, dict[str, Any]] = {
         subdir: {"info": {"subdir": subdir}, "packages": {}, "packages.conda": {}}
         for subdir in ("noarch", *subdirs)
@@ -63,14 +63,17 @@ class Solver:
         virtual: Mapping[str, str],
         prefer: Iterable[Record] = (),
     ) -> list[Record]:
-        """`virtual` maps names such as `__cuda` to versions; records in `prefer` are kept where they fit."""
+        """The packages that satisfy `specs`, sorted by name.
+
+        `virtual` maps names such as `__cuda` to versions. Records in `prefer` are kept where they fit.
+        """
         indexes = [
             rattler.SparseRepoData(_solver_channel(channel), subdir, path)
             for channel in channels
             for subdir in (platform, "noarch")
             if (path := self._index(channel, subdir))
         ]
-        machine = [
+        virtual_packages = [
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), rattler_build_string("0")
             )
@@ -82,7 +85,7 @@ class Solver:
                     [parse_spec(spec) for spec in specs],
                     indexes,
                     locked_packages=[to_rattler(record) for record in prefer],
-                    virtual_packages=machine,
+                    virtual_packages=virtual_packages,
                 )
             )
         except SolverError as error:
@@ -102,7 +105,7 @@ class Solver:
         )
 
     def fetch(self, records: Sequence[Record]) -> list[Path]:
-        """The checked, cached file of each record."""
+        """Downloads each record's file into the cache, checks its sha256, and returns the paths."""
 
         def fetch_one(record: Record) -> Path:
             url = f"{self.settings.channel_url(record.channel)}/{record.subdir}/{record.file}"

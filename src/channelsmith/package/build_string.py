@@ -10,7 +10,7 @@ ANY_STACK = "any"
 
 @dataclass(frozen=True)
 class BuildString:
-    """Any build string can be parsed. That of a foreign package has a `stack` which no project knows."""
+    """The parts of a build string. Any text parses; in another tool's package, `stack` is its first word."""
 
     stack: str
     # Both None in the stack mutex, whose build string is the stack's bare name.

@@ -1,4 +1,4 @@
-"""How far each package file was proven. Kept inside the channel folder, by the file's sha256."""
+"""Records which checks each package file has passed. Stored in the channel folder, by the file's sha256."""
 
 import json
 from datetime import UTC, datetime
@@ -21,7 +21,7 @@ def meets(level: Level, required: Level) -> bool:
 
 
 class Proof(BaseModel):
-    """One attempt to prove a level.
+    """The result of one audit or smoke run.
 
     `details` of an audit: `findings`, `gpu_architectures`. Of a smoke run: `checks`, a list of
     `{name, passed, max_error}`.
@@ -36,6 +36,8 @@ class Proof(BaseModel):
 
 
 class Evidence(BaseModel):
+    """All recorded results for one package file."""
+
     format: int = FORMAT
     sha256: str
     file: str
@@ -62,12 +64,12 @@ class Evidence(BaseModel):
         proofs = {
             json.dumps(proof.model_dump(), sort_keys=True): proof for proof in self.proofs + other.proofs
         }
-        # Results are carried in from other machines in any order.
+        # Results arrive from other machines in any order.
         return self.model_copy(update={"proofs": sorted(proofs.values(), key=lambda proof: proof.at)})
 
 
 def parse_evidence(raw: str | bytes, origin: str, sha256: str | None = None) -> Evidence:
-    """With `sha256`, evidence of any other file is refused."""
+    """Parses stored or uploaded evidence. With `sha256`, evidence of any other file is refused."""
     try:
         # Through json, which reads back the NaN that a broken op gives as its largest error.
         document = json.loads(raw)
@@ -93,7 +95,7 @@ class EvidenceStore:
         return parse_evidence(read_text(path), str(path), sha256)
 
     def level(self, sha256: str) -> Level:
-        """The level of a file that exists: at the least, somebody built it."""
+        """The level that a package file has reached. Without any evidence it is `built`."""
         evidence = self.get(sha256)
         return evidence.level if evidence else "built"
 
@@ -101,7 +103,7 @@ class EvidenceStore:
         self.merge(Evidence(sha256=sha256, file=file, proofs=[proof]))
 
     def merge(self, evidence: Evidence) -> None:
-        """Keep those of its proofs that are new here."""
+        """Adds the proofs that are not stored yet."""
         # Loaded late: planning only reads, and should start at once.
         from filelock import FileLock
 

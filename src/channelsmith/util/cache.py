@@ -1,4 +1,4 @@
-"""The tool's own cache folder."""
+"""Locates channelsmith's cache folder."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reading, hashing and safely writing files."""
+"""Reads, hashes and atomically writes files."""
 
 import codecs
 import hashlib
@@ -32,7 +32,7 @@ def sha256_of(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that becomes `path` in one step, if the block succeeds."""
+    """Writes a file atomically: yields a temporary path, and renames it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
@@ -54,9 +54,10 @@ def write_json(path: Path, data: object) -> None:
 
 
 def link_or_copy(source: Path, target: Path) -> None:
+    """Hard-links a file, or copies it where a link is not possible."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        # Linux would link a symbolic link itself.
+        # Resolved first, or Linux would link to the symbolic link itself.
         target.hardlink_to(source.resolve())
     except OSError:
         shutil.copyfile(source, target)
@@ -101,7 +102,7 @@ def text_encoding(raw: bytes) -> tuple[bytes, str]:
 
 
 def read_versioned_json(path: Path, newest_format: int) -> dict[str, Any]:
-    """One of our stored JSON files, refused if a later release wrote it."""
+    """Reads a JSON file that channelsmith stored. A file in a later release's format is refused."""
     try:
         data = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""Running programs into a log file."""
+"""Runs programs with their output in a log file, and stops them when channelsmith stops."""
 
 import os
 import signal
@@ -12,8 +12,8 @@ from channelsmith.util.files import decode_text
 from channelsmith.util.redact import redact
 
 GRACE_SECONDS = 5
-# Leads a program's process group, and ends it when its input closes: even if we are killed outright.
-_KEEPER = ("/bin/sh", "-c", "trap '' TERM; read _; kill -KILL 0")
+# Leads a program's process group and kills it when its stdin closes, which happens even if we get SIGKILL.
+_WATCHDOG = ("/bin/sh", "-c", "trap '' TERM; read _; kill -KILL 0")
 _groups: set[int] = set()
 _stopping = threading.Event()
 
@@ -26,11 +26,14 @@ def run_logged(
     cwd: Path | None = None,
     on_line: Callable[[str], None] | None = None,
 ) -> int:
-    """Append the program's redacted output to `log_file`. However we end, its children end too."""
+    """Runs a program, appends its redacted output to `log_file`, and returns its exit status.
+
+    The program and its children never outlive this process.
+    """
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with (
         log_file.open("a", encoding="utf-8", buffering=1) as log,
-        subprocess.Popen(_KEEPER, stdin=subprocess.PIPE, process_group=0) as keeper,
+        subprocess.Popen(_WATCHDOG, stdin=subprocess.PIPE, process_group=0) as watchdog,
         subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -40,10 +43,10 @@ def run_logged(
             cwd=cwd,
             encoding="utf-8",
             errors="replace",
-            process_group=keeper.pid,
+            process_group=watchdog.pid,
         ) as child,
     ):
-        _groups.add(keeper.pid)
+        _groups.add(watchdog.pid)
         try:
             raise_if_stopping()
             for line in child.stdout or ():
@@ -53,13 +56,13 @@ def run_logged(
             raise_if_stopping()
             return child.wait()
         except BaseException:
-            _signal_group(keeper.pid, signal.SIGTERM)
+            _signal_group(watchdog.pid, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 child.wait(GRACE_SECONDS)
-            _signal_group(keeper.pid, signal.SIGKILL)
+            _signal_group(watchdog.pid, signal.SIGKILL)
             raise
         finally:
-            _groups.discard(keeper.pid)
+            _groups.discard(watchdog.pid)
 
 
 def raise_if_stopping() -> None:
@@ -74,7 +77,7 @@ def _signal_group(group: int, number: signal.Signals) -> None:
 
 @contextmanager
 def children_stopped() -> Iterator[None]:
-    """Pass an interruption on to the programs that other threads run. Those left at the end are killed."""
+    """Sends SIGTERM to the programs of all threads, and SIGKILL to those still running after the block."""
     _stopping.set()
     try:
         for group in list(_groups):
@@ -87,12 +90,14 @@ def children_stopped() -> Iterator[None]:
 
 
 def fresh_log(path: Path) -> Path:
+    """Creates or empties a log file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("")
     return path
 
 
 def last_lines(log_file: Path, count: int = 15) -> str:
+    """The last non-empty lines of a log, shortened for an error message."""
     with log_file.open("rb") as stream:
         stream.seek(max(0, log_file.stat().st_size - 2**16))
         lines = decode_text(stream.read(), strict=False).splitlines()

@@ -1,4 +1,4 @@
-"""Progress lines. The library logs them; the command line decides where they go."""
+"""Progress messages. The library logs them, and the command line decides where they go."""
 
 import logging
 import time
@@ -7,33 +7,34 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 log = logging.getLogger("channelsmith")
-WORTH_TIMING_SECONDS = 2
-_subject: ContextVar[str] = ContextVar("subject", default="")
+MIN_REPORTED_SECONDS = 2
+_prefix: ContextVar[str] = ContextVar("prefix", default="")
 
 
-def _name_subject(record: logging.LogRecord) -> bool:
-    if (subject := _subject.get()) and (message := record.getMessage()).startswith("  "):
-        record.msg, record.args = f"  {subject}: {message.lstrip()}", ()
+def _add_prefix(record: logging.LogRecord) -> bool:
+    if (prefix := _prefix.get()) and (message := record.getMessage()).startswith("  "):
+        record.msg, record.args = f"  {prefix}: {message.lstrip()}", ()
     return True
 
 
-log.addFilter(_name_subject)
+log.addFilter(_add_prefix)
 
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Name what this thread's indented lines belong to, as other threads' lines come between them."""
-    token = _subject.set(subject)
+    """Prefixes this thread's indented messages with `subject`, to tell them from other threads' messages."""
+    token = _prefix.set(subject)
     try:
         yield
     finally:
-        _subject.reset(token)
+        _prefix.reset(token)
 
 
 @contextmanager
 def step(title: str) -> Iterator[None]:
+    """Logs the start of a step, and its duration if it was slow."""
     started = time.monotonic()
     log.info("%s ...", title)
     yield
-    if (seconds := time.monotonic() - started) >= WORTH_TIMING_SECONDS:
+    if (seconds := time.monotonic() - started) >= MIN_REPORTED_SECONDS:
         log.info("  done in %.0f s", seconds)

@@ -1,4 +1,4 @@
-"""Keep tokens and passwords out of everything that is printed or stored."""
+"""Removes tokens and passwords from text that is printed or stored."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Sizes and durations as people type them."""
+"""Parses and formats sizes and durations, such as 4G and 90d."""
 
 import re
 from datetime import timedelta
@@ -10,7 +10,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def parse_size(text: str) -> int:
-    """Units are powers of 1024, however they are spelled: 500M, 4GB, 4GiB."""
+    """A size such as 500M, 4GB or 4GiB in bytes. Units are powers of 1024, however they are spelled."""
     match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,6})?) ?(?:([KMGT])I?)?B?", text.strip().upper())
     if not match or (size := int(float(match[1]) * _BYTES[match[2] or ""])) < 1:
         raise InputError(f"{text!r} is not a size", "Write it as 500M or 4G.")

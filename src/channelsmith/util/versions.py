@@ -1,8 +1,8 @@
-"""Release numbers of toolkits, compilers and libraries, as tuples that compare in the right order."""
+"""Parses the release numbers of toolkits, compilers and libraries into tuples that compare correctly."""
 
 import re
 
-# It may leave out its tail: (11,) stands for any 11.x.
+# Trailing parts may be left out: (11,) stands for any 11.x.
 Version = tuple[int, ...]
 
 _NUMBERS = re.compile(r"\d{1,18}(?:\.\d{1,18})*")

@@ -1,4 +1,4 @@
-"""YAML as people write it: every scalar stays the text that was typed, so 3.10 is never 3.1."""
+"""Reads and writes YAML. Every scalar stays the text that was typed, so 3.10 never becomes 3.1."""
 
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,12 +45,13 @@ class Document:
         return cls(read_text(path, MAX_BYTES), path)
 
     def where(self, *location: str | int) -> str:
-        """`file:line` of a value, or of the nearest thing that holds it."""
+        """The `file:line` of a value, or of its nearest parent if the value is missing."""
         while location and location not in self._lines:
             location = location[:-1]
         return f"{self.origin}:{self._lines.get(location, 1)}"
 
     def validated(self, model: type[Model]) -> Model:
+        """The document as a `model`. A validation error names the file and line."""
         try:
             return model.model_validate(self.data or {})
         except ValidationError as error:

@@ -76,7 +76,7 @@ def aws():
             socket.unlink()
 
 
-def test_the_whole_way_to_an_install(aws, channelsmith, tmp_path):
+def test_from_publish_to_install(aws, channelsmith, tmp_path):
     url, builder = "s3://conda/whole/ourchannel", tmp_path / "builder"
     get, package = bucket.BucketStore(url).read, make_package(tmp_path, version="1.0+cu130")
     channelsmith("publish", package, "--to", url, "--label", "staging")
@@ -153,11 +153,11 @@ def test_a_publisher_that_dies_before_any_one_of_its_puts(aws, tmp_path, monkeyp
     assert outcomes == [False, False, *[True] * 5] and verify(url).findings == []
 
 
-def test_verify_finds_and_repair_mends_what_was_changed_behind_its_back(aws, tmp_path):
-    url, client = "s3://conda/harmed", bucket._new_client()
+def test_verify_finds_and_repair_fixes_what_another_tool_changed(aws, tmp_path):
+    url, client = "s3://conda/damaged", bucket._new_client()
     publish([package := make_package(tmp_path)], url)
-    client.put_object(Bucket="conda", Key=f"harmed/linux-64/{package.name}", Body=b"other")
-    client.delete_object(Bucket="conda", Key="harmed/noarch/repodata.json")
+    client.put_object(Bucket="conda", Key=f"damaged/linux-64/{package.name}", Body=b"other")
+    client.delete_object(Bucket="conda", Key="damaged/noarch/repodata.json")
     assert [finding.id for finding in verify(url).findings] == ["index-missing", "package-changed"]
     assert [finding.id for finding in verify(url, repair=True).findings] == ["package-changed"]
     assert publish([package], url)[0].status == "restored" and verify(url).findings == []

@@ -1,4 +1,4 @@
-"""A strict stand-in for a conda client, and other things that the channel's tests share."""
+"""A strict imitation of a conda client, and other helpers for the channel's tests."""
 
 import hashlib
 import json

@@ -67,8 +67,8 @@ def test_the_same_bytes_again_touch_nothing(make, channel):
 
 def test_a_large_file_is_not_read_again_until_it_changes(make, channel, tmp_path, monkeypatch):
     monkeypatch.setenv("CHANNELSMITH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(hashing, "WORTH_REMEMBERING_BYTES", 0)
-    monkeypatch.setattr(hashing, "SETTLED_SECONDS", -1)
+    monkeypatch.setattr(hashing, "MIN_CACHED_BYTES", 0)
+    monkeypatch.setattr(hashing, "MIN_AGE_SECONDS", -1)
     reads = []
     monkeypatch.setattr(hashing, "sha256_of", lambda path: reads.append(path) or sha256_of(path))
     package = make(files={"a": b"1"})
@@ -104,10 +104,10 @@ def test_the_channel_keeps_a_copy_of_its_own(make, channel):
     assert list(listed(channel)) == [package.name]
 
 
-@pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_bytes(b"rot")])
-def test_publishing_the_original_restores_a_lost_file(make, channel, harm):
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: path.write_bytes(b"rot")])
+def test_publishing_the_original_restores_a_lost_file(make, channel, damage):
     publish([package := make()], channel)
-    harm(channel / "linux-64" / package.name)
+    damage(channel / "linux-64" / package.name)
     assert statuses(publish([package], channel)) == ["restored"]
     assert verify(channel).findings == []
 

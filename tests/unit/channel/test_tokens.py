@@ -25,7 +25,7 @@ def test_the_stored_hash_is_no_token(channel):
     assert TokenChecker(channel).active(list_tokens(channel)[0].sha256) is None
 
 
-def test_permissions_that_the_keeper_chose_survive(channel):
+def test_permissions_that_the_admin_chose_survive(channel):
     add_token(channel, "one", "read")
     (path := channel / ".channelsmith/tokens.json").chmod(0o640)
     add_token(channel, "two", "read")

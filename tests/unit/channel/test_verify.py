@@ -19,7 +19,7 @@ def complaints(channel):
 
 @pytest.mark.parametrize("pattern", [*FORMS, "shards/*"])
 @pytest.mark.parametrize("content", [None, b"", b"[]", b"\x28\xb5\x2f\xfd junk", "half"])
-def test_harm_to_any_index_is_named_and_repaired(channel, pattern, content):
+def test_damage_to_any_index_is_named_and_repaired(channel, pattern, content):
     (path,) = channel.glob(f"linux-64/{pattern}")
     if content is None:
         path.unlink()
@@ -33,7 +33,7 @@ def test_harm_to_any_index_is_named_and_repaired(channel, pattern, content):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_form_that_lags_behind_is_named_with_the_package(make, channel, form):
+def test_an_index_format_that_lags_behind_is_named_with_the_package(make, channel, form):
     old = (channel / "linux-64" / form).read_bytes()
     publish([make("newer")], channel)
     (channel / "linux-64" / form).write_bytes(old)

@@ -1,4 +1,4 @@
-"""Reading a finished installer back, layer by layer, before anybody gets it."""
+"""Reads a finished installer back, and refuses it if it leaks a secret or a build path."""
 
 import bz2
 import gzip
@@ -27,7 +27,7 @@ def inspect(installer: Path, packages: Sequence[Package], scanner: Scanner) -> N
         leaks |= scanner.in_members("site files", _gzip_members(io.BytesIO(stream.read(layout.site_bytes))))
         stream.seek(-layout.payload_bytes, io.SEEK_END)
         if layout.constructor_script_bytes:
-            leaks |= _in_constructors(stream, layout.constructor_script_bytes, packages, scanner)
+            leaks |= _scan_constructor_payload(stream, layout.constructor_script_bytes, packages, scanner)
         else:
             leaks |= scanner.in_members("payload", _gzip_members(stream))
     if leaks:
@@ -37,7 +37,7 @@ def inspect(installer: Path, packages: Sequence[Package], scanner: Scanner) -> N
             if (places := sorted(leak.place for leak in leaks if leak.kind == kind))
         ]
         raise ChannelsmithError(
-            "\n".join(["the installer would give away what belongs to this machine:", *lines]),
+            "\n".join(["the installer would leak this machine's secrets or paths:", *lines]),
             "No installer was written. Rebuild the package without it, and revoke any token that it holds.",
         )
 
@@ -46,7 +46,7 @@ def _gzip_members(stream: IO[bytes]) -> Iterator[archive.Member]:
     return archive.tar_members(cast(IO[bytes], gzip.GzipFile(fileobj=stream)))
 
 
-def _in_constructors(
+def _scan_constructor_payload(
     stream: IO[bytes], script_bytes: int, packages: Sequence[Package], scanner: Scanner
 ) -> set[Leak]:
     script = stream.read(script_bytes)
@@ -54,17 +54,17 @@ def _in_constructors(
         raise ChannelsmithError("this constructor lays its installers out in a way that cannot be checked")
     leaks = scanner.in_stream("constructor's script", io.BytesIO(script))
     stream.seek(-int(size[1]), io.SEEK_END)
-    held = {}
+    packed = {}
     for member, content in archive.tar_members(stream):
         if content and member.name.startswith("pkgs/"):
-            held[member.name.removeprefix("pkgs/")] = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
+            packed[member.name.removeprefix("pkgs/")] = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
         elif content and member.name.endswith(".tar.bz2"):
             leaks |= scanner.in_members(
                 member.name, archive.tar_members(cast(IO[bytes], bz2.BZ2File(content)))
             )
         elif content:
             leaks |= scanner.in_stream(member.name, content)
-    if wrong := held.items() ^ {package.record.file: package.record.sha256 for package in packages}.items():
+    if wrong := packed.items() ^ {package.record.file: package.record.sha256 for package in packages}.items():
         raise ChannelsmithError(f"constructor did not pack what was solved: {first_few(dict(wrong))}")
     # Being the same bytes, the packages can be read from their files. conda-forge's are public.
     for package in packages:

@@ -1,4 +1,4 @@
-"""Searching files for passwords, tokens and the folders of this machine."""
+"""Searches files for passwords, tokens and this machine's folders."""
 
 import io
 import netrc
@@ -70,7 +70,7 @@ class Scanner:
 
     @classmethod
     def of_machine(cls, project: Project, stack: str, settings: CondaSettings) -> "Scanner":
-        """One that knows every secret which the user's settings gave us."""
+        """A scanner for every secret in the user's settings, and for the project and cache folders."""
         addresses = [
             *project.dependency_channels(stack),
             *settings.channel_urls.values(),

@@ -1,4 +1,4 @@
-"""Making one installer, from the solve to the checked file."""
+"""Makes an installer: solves the environment, packs it, and checks the finished file."""
 
 import json
 import tempfile
@@ -14,7 +14,7 @@ from channelsmith.airgap.installer.inspection import inspect
 from channelsmith.airgap.installer.leaks import Scanner
 from channelsmith.airgap.installer.packages import (
     Package,
-    least_version,
+    min_version,
     prefix_limit,
     read_package,
     refuse_downloads,
@@ -34,8 +34,8 @@ from channelsmith.util.files import replacing, sha256_of, write_text
 from channelsmith.util.progress import log, step
 
 # For Python's byte code and conda's records, which no package lists.
-_SPARE_SHARE = 0.05
-_SPARE_BYTES = 16 * 2**20
+_MARGIN_FRACTION = 0.05
+_MARGIN_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Installer:
 
 
 def make_installer(project: Project, name: str, options: Options) -> Installer:
+    """Writes the installer of the environment `name`, with its SBOM, licence report and sha256 beside it."""
     target, solver = target_of(project, name, options.platform), Solver(offline=options.offline)
     output = (
         options.output or project.dist / "installers" / f"{name}-{target.platform.subdir}.sh"
@@ -89,18 +90,18 @@ def make_installer(project: Project, name: str, options: Options) -> Installer:
         records = [*(package.record for package in packages), *([conda.record] if conda else [])]
         sbom = json.dumps(sbom_of(records, name, version), indent=1) + "\n"
         licences = licence_report(records, f"{name} {version} for {target.platform.subdir}")
-        subjects = site_files.subjects_among(project, target, packages)
+        under_test = site_files.packages_with_smoke_tests(project, target, packages)
         is_cuda = project.stack(target.stack, target.platform).has_cuda
         files = {
             **site_files.activation_files(target, version, packages),
-            **site_files.self_test_files(subjects, "gpu" if is_cuda else "cpu"),
+            **site_files.self_test_files(under_test, "gpu" if is_cuda else "cpu"),
             f"{site_files.SHARE}/sbom.cdx.json": sbom.encode(),
             f"{site_files.SHARE}/licences.txt": licences.encode(),
         }
         needs = {
-            what: least
+            what: minimum
             for what in ("glibc", "cuda")
-            if (least := least_version(records, f"__{what}", target.virtual.get(f"__{what}")))
+            if (minimum := min_version(records, f"__{what}", target.virtual.get(f"__{what}")))
         }
         with step(f"Writing {output.name}, and searching it for secrets and build paths"):
             packed = site_files.packed(files)
@@ -108,14 +109,16 @@ def make_installer(project: Project, name: str, options: Options) -> Installer:
             write_shell_file(scratch, script_of(variables, packed, payload), packed, payload)
             inspect(scratch, packages, Scanner.of_machine(project, target.stack, solver.settings))
             sha256 = sha256_of(scratch)
-    if not subjects:
+    if not under_test:
         log.warning("none of the packages has a smoke test, so the self-test can prove nothing")
-    papers = Path(f"{output}.cdx.json"), Path(f"{output}.licences.txt")
-    write_text(papers[0], sbom)
-    write_text(papers[1], licences)
+    sbom_file, licence_file = Path(f"{output}.cdx.json"), Path(f"{output}.licences.txt")
+    write_text(sbom_file, sbom)
+    write_text(licence_file, licences)
     write_text(Path(f"{output}.sha256"), f"{sha256}  {output.name}\n")
-    tested = [subject.job.recipe.name for subject in subjects]
-    return Installer(output, sha256, payload.kind, target, version, records, *papers, tested, needs)
+    tested = [package.job.recipe.name for package in under_test]
+    return Installer(
+        output, sha256, payload.kind, target, version, records, sbom_file, licence_file, tested, needs
+    )
 
 
 def _packages(project: Project, target: Target, solver: Solver, staging: bool) -> list[Package]:
@@ -123,8 +126,8 @@ def _packages(project: Project, target: Target, solver: Solver, staging: bool) -
         records = solve_environment(
             project, target.name, target.platform.subdir, staging=staging, solver=solver
         )
-    if unproven := [r.name for r in records if Path(r.channel) == project.channel / "label" / STAGING]:
-        log.warning("these come from staging, and are not proven: %s", ", ".join(unproven))
+    if staged := [r.name for r in records if Path(r.channel) == project.channel / "label" / STAGING]:
+        log.warning("these come from staging, and are not proven: %s", ", ".join(staged))
     with step(f"Fetching and checking {len(records)} packages"):
         packages = list(map(read_package, records, package_files(project, records, solver)))
         refuse_downloads(packages)
@@ -155,19 +158,21 @@ def _variables(
     needs: dict[str, str],
     files: dict[str, bytes],
 ) -> dict[str, str]:
-    """What the script in shell/ is told."""
-    installed = sum(package.unpacked_bytes for package in packages) * (1 + _SPARE_SHARE) + _SPARE_BYTES
-    longest, decider = prefix_limit(packages) or ("", "")
+    """The shell variables that the scripts in shell/ read."""
+    installed = sum(package.unpacked_bytes for package in packages) * (1 + _MARGIN_FRACTION) + _MARGIN_BYTES
+    longest, limited_by = prefix_limit(packages) or ("", "")
     return {
         "name": target.name,
         "version": version,
         "architecture": target.platform.arch,
-        "least_glibc": needs.get("glibc", ""),
-        "least_cuda": needs.get("cuda", ""),
+        "min_glibc": needs.get("glibc", ""),
+        "min_cuda": needs.get("cuda", ""),
         "needed_mib": str(int(installed + payload.working_bytes) // 2**20),
         "longest_prefix": str(longest),
-        "prefix_limited_by": decider,
-        "stand_in": site_files.STAND_IN,
+        "prefix_limited_by": limited_by,
+        "placeholder": site_files.PLACEHOLDER,
         "work_folder": site_files.WORK_FOLDER,
-        "files_with_prefix": " ".join(n for n, data in files.items() if site_files.STAND_IN.encode() in data),
+        "files_with_prefix": " ".join(
+            n for n, data in files.items() if site_files.PLACEHOLDER.encode() in data
+        ),
     }

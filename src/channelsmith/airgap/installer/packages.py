@@ -1,4 +1,4 @@
-"""The packages that go into an installer, and what they ask of the machine that gets them."""
+"""The packages in an installer, and what they require of the target machine."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Package:
 
     @property
     def channel_url(self) -> str:
-        """What the installed environment records as the origin. Only conda-forge's leads anywhere."""
+        """The channel URL that the installed environment records. Only conda-forge's is a real address."""
         name = public_channel(self.record.channel)
         if name == "conda-forge":
             return rattler.Channel(name).base_url.rstrip("/")
@@ -62,6 +62,7 @@ def read_package(record: Record, file: Path) -> Package:
 
 
 def refuse_downloads(packages: Sequence[Package]) -> None:
+    """Refuses packages whose link scripts download, since the site has no network."""
     found = []
     for package in packages:
         if problems := list(check_link_scripts(package.file, package.paths)):
@@ -74,7 +75,7 @@ def refuse_downloads(packages: Sequence[Package]) -> None:
 
 
 def prefix_limit(packages: Sequence[Package]) -> tuple[int, str] | None:
-    """The most bytes of a prefix that fit into every binary that holds one, and the package that decides."""
+    """The longest prefix, in bytes, that fits every binary placeholder, and the package that limits it."""
     return min(
         (
             (len(entry["prefix_placeholder"].encode()), package.record.name)
@@ -86,7 +87,7 @@ def prefix_limit(packages: Sequence[Package]) -> tuple[int, str] | None:
     )
 
 
-def least_version(records: Sequence[Record], virtual: str, declared: str | None) -> str | None:
+def min_version(records: Sequence[Record], virtual: str, declared: str | None) -> str | None:
     """The oldest `__glibc` or `__cuda` that all the records accept; None if none of them needs it."""
     specs = [
         spec

@@ -1,4 +1,4 @@
-"""What an installer carries after its script, whichever way it was made."""
+"""The packed environment that follows an installer's script."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ Kind = Literal["constructor", "self-extracting"]
 class Payload:
     kind: Kind
     file: Path
-    # What the install takes at its peak, beyond the packages' own files.
+    # The extra disk space needed while installing.
     working_bytes: int
-    # For the part of the script that is this kind's own.
+    # Shell variables for this kind's script in shell/.
     variables: dict[str, str]

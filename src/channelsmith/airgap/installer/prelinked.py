@@ -1,7 +1,7 @@
-"""The payload for a platform without conda-standalone: an environment that is linked here already.
+"""Makes the payload of a self-extracting installer, for platforms without conda-standalone.
 
-It holds a stand-in for its prefix, with lists of the places. The shell can fill those in, so nothing of
-the target's has to run, here or there.
+The environment is linked here with a placeholder prefix, and packed with lists of where that occurs. The
+shell replaces it at the site, so no program for the target platform has to run.
 """
 
 import io
@@ -17,7 +17,7 @@ import rattler
 
 from channelsmith.airgap.installer.packages import Package, prefix_limit
 from channelsmith.airgap.installer.payload import Payload
-from channelsmith.airgap.installer.site_files import STAND_IN, WORK_FOLDER, anonymous
+from channelsmith.airgap.installer.site_files import PLACEHOLDER, WORK_FOLDER, without_owner
 from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.rattler_compat import can_link_for_another_prefix
 from channelsmith.conda.solver import to_rattler
@@ -25,18 +25,18 @@ from channelsmith.util.errors import ChannelsmithError
 
 # gzip is on every cluster. Higher levels take twice the time, for a few percent.
 GZIP_LEVEL = 4
-_STRING_WITH_PREFIX = re.compile(re.escape(STAND_IN.encode()) + rb"[^\0]*")
+_STRING_WITH_PREFIX = re.compile(re.escape(PLACEHOLDER.encode()) + rb"[^\0]*")
 
 
 def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], folder: Path) -> Payload:
     if not can_link_for_another_prefix():
         raise ChannelsmithError(
             "this py-rattler is too old to make a self-extracting installer",
-            "Upgrade it to 0.30, or pass a conda-standalone for the platform with --conda-standalone.",
+            "Upgrade it to 0.26 or later, or pass the platform's conda-standalone with --conda-standalone.",
         )
-    limit, decider = prefix_limit(packages) or (len(STAND_IN), "")
-    if limit < len(STAND_IN):
-        raise ChannelsmithError(f"{decider} has room for a prefix of only {limit} characters")
+    limit, limited_by = prefix_limit(packages) or (len(PLACEHOLDER), "")
+    if limit < len(PLACEHOLDER):
+        raise ChannelsmithError(f"{limited_by} has room for a prefix of only {limit} characters")
     for package in packages:
         if script := package.link_script("pre-link"):
             raise ChannelsmithError(
@@ -52,7 +52,7 @@ def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], fold
             platform=rattler.Platform(subdir),
             execute_link_scripts=False,
             show_progress=False,
-            alternative_target_prefix=STAND_IN,
+            alternative_target_prefix=PLACEHOLDER,
         )
     )
     # It tells backup programs to leave the folder out.
@@ -75,12 +75,12 @@ def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], fold
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
         for path in _leaves(prefix):
-            tar.add(path, str(path.relative_to(prefix)), recursive=False, filter=anonymous)
+            tar.add(path, str(path.relative_to(prefix)), recursive=False, filter=without_owner)
     return Payload("self-extracting", file, 0, {"runs_target_programs": "yes" if scripts else ""})
 
 
 def _rewrite_records(prefix: Path, packages: Sequence[Package]) -> tuple[list[str], list[str]]:
-    """Take this machine's folders out of conda-meta; the text and the binary files that hold the prefix."""
+    """Removes this machine's folders from conda-meta. Returns the text and binary files with the prefix."""
     by_name = {package.record.name: package for package in packages}
     texts: set[str] = set()
     binaries: set[str] = set()
@@ -109,20 +109,20 @@ def _binary_strings(prefix: Path, path: str, limit: int) -> Iterator[str]:
     with (prefix / path).open("rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as data:
         found = [(match.start(), match[0]) for match in _STRING_WITH_PREFIX.finditer(data)]
     for offset, text in found:
-        room = len(text) + text.count(STAND_IN.encode()) * (limit - len(STAND_IN))
+        room = len(text) + text.count(PLACEHOLDER.encode()) * (limit - len(PLACEHOLDER))
         yield f"{offset} {len(text)} {room} {path}"
 
 
 def _post_link_scripts(packages: Sequence[Package]) -> Iterator[str]:
-    """`name version number` of each package that has one, after those that it depends on."""
-    having = {package.record.name for package in packages if package.link_script("post-link")}
+    """`name version number` of each package with a post-link script, in dependency order."""
+    with_script = {package.record.name for package in packages if package.link_script("post-link")}
     for record in rattler.PackageRecord.sort_topologically([to_rattler(each.record) for each in packages]):
-        if record.name.normalized in having:
+        if record.name.normalized in with_script:
             yield f"{record.name.normalized} {record.version} {record.build_number}"
 
 
 def _leaves(prefix: Path) -> Iterator[Path]:
-    """Other folders are left for tar to make, so that they inherit the group of a shared file system."""
+    """Files, links and empty folders. tar creates the other folders, so they inherit the site's group."""
     for parent, folders, files in os.walk(prefix):
         folders.sort()
         links = [name for name in folders if Path(parent, name).is_symlink()]

@@ -1,4 +1,4 @@
-"""The installer's layout: a stamp, a script, the site's files as a .tar.gz, a line break, the payload."""
+"""Writes the installer file: a header, the script, the site files as a .tar.gz, a line break, the payload."""
 
 import hashlib
 import re
@@ -24,7 +24,7 @@ class Layout:
 
 
 def read_layout(installer: Path) -> Layout:
-    """From the numbers that the installer's own script goes by."""
+    """Reads the sizes of an installer's parts from the variables in its script."""
     with installer.open("rb") as stream:
         settings = stream.read(2**16).partition(b"\n\n#")[0].decode()
     sizes = {name: int(value) for name, value in re.findall(r"\b(\w+)_bytes=(\d+)", settings)}
@@ -32,15 +32,15 @@ def read_layout(installer: Path) -> Layout:
     return Layout(script, sizes["site"], sizes["payload"], sizes.get("constructor_script", 0))
 
 
-def _stamp(checksum: str, size: int) -> bytes:
-    """Always as long, so that it can be written last. The checksum is of all that follows it."""
+def _header(checksum: str, size: int) -> bytes:
+    """The first lines, with the checksum of the rest. Their length is fixed, so they can be written last."""
     return f"#!/bin/sh\n{_TITLE}\nchecksum={checksum} file_bytes={size:<16}\n".encode()
 
 
 def script_of(variables: Mapping[str, str], site_files: bytes, payload: Payload) -> bytes:
     layout = {
         "title": _TITLE,
-        "first_checked_line": str(_stamp("", 0).count(b"\n") + 1),
+        "first_checked_line": str(_header("", 0).count(b"\n") + 1),
         "site_bytes": str(len(site_files)),
         "payload_bytes": str(payload.file.stat().st_size),
     }
@@ -54,7 +54,7 @@ def script_of(variables: Mapping[str, str], site_files: bytes, payload: Payload)
 def write_shell_file(path: Path, script: bytes, site_files: bytes, payload: Payload) -> None:
     digest = hashlib.sha256()
     with path.open("wb") as output, payload.file.open("rb") as packages:
-        output.write(_stamp(digest.hexdigest(), 0))
+        output.write(_header(digest.hexdigest(), 0))
         chunk = script + site_files + b"\n"
         while chunk:
             digest.update(chunk)
@@ -62,5 +62,5 @@ def write_shell_file(path: Path, script: bytes, site_files: bytes, payload: Payl
             chunk = packages.read(2**20)
         size = output.tell()
         output.seek(0)
-        output.write(_stamp(digest.hexdigest(), size))
+        output.write(_header(digest.hexdigest(), size))
     path.chmod(0o755)

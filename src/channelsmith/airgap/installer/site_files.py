@@ -15,8 +15,8 @@ from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import Project
 from channelsmith.smoke.under_test import PAYLOAD, PackageUnderTest, runner_files
 
-# Stands for the prefix in files, until the installer's script knows it.
-STAND_IN = "/channelsmith-prefix"
+# Written into files in place of the prefix. The installer's script replaces it.
+PLACEHOLDER = "/channelsmith-prefix"
 # In the prefix while the install runs.
 WORK_FOLDER = ".unfinished-install"
 SHARE = "share/channelsmith"
@@ -24,8 +24,10 @@ SELF_TEST_FORMAT = 1
 _TEMPLATES = Path(__file__).parent / "site"
 
 
-def subjects_among(project: Project, target: Target, packages: Sequence[Package]) -> list[PackageUnderTest]:
-    """Those that this project built, from a recipe with a smoke test."""
+def packages_with_smoke_tests(
+    project: Project, target: Target, packages: Sequence[Package]
+) -> list[PackageUnderTest]:
+    """The packages that this project built from a recipe with a smoke test."""
     jobs = {
         (job.recipe.name, job.stack_tag, job.subdir): job
         for job in with_prerequisites(select_jobs(project, stacks=[target.stack]))
@@ -40,16 +42,16 @@ def subjects_among(project: Project, target: Target, packages: Sequence[Package]
     ]
 
 
-def self_test_files(subjects: Sequence[PackageUnderTest], device: str) -> dict[str, bytes]:
+def self_test_files(packages: Sequence[PackageUnderTest], device: str) -> dict[str, bytes]:
     manifest = {
         "format": SELF_TEST_FORMAT,
         "device": device,
         "packages": [
-            subject.description | {"needs_nvcc": subject.job.recipe.options.smoke_needs_nvcc}
-            for subject in subjects
+            package.description | {"needs_nvcc": package.job.recipe.options.smoke_needs_nvcc}
+            for package in packages
         ],
     }
-    files = runner_files(subjects) | {
+    files = runner_files(packages) | {
         "main.py": (PAYLOAD / "self_test_main.py").read_bytes(),
         "manifest.json": json.dumps(manifest).encode(),
     }
@@ -58,7 +60,10 @@ def self_test_files(subjects: Sequence[PackageUnderTest], device: str) -> dict[s
 
 
 def activation_files(target: Target, version: str, packages: Sequence[Package]) -> dict[str, bytes]:
-    """channel.yaml's schema allows nothing in a name or version that Lua would read as code."""
+    """The Lmod module and the activation scripts.
+
+    The name and version need no quoting: channel.yaml's schema allows nothing that Lua would read as code.
+    """
     has_hooks = any(
         path.startswith("etc/conda/activate.d/") and path.endswith(".sh")
         for package in packages
@@ -73,8 +78,8 @@ def activation_files(target: Target, version: str, packages: Sequence[Package]) 
     }
 
 
-def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    """Without its owner, and with a mode that leaves the rest to the installing user's umask."""
+def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Clears a member's owner, and leaves its permissions to the installing user's umask."""
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     member.mode = 0o777 if member.mode & 0o100 else 0o666
@@ -89,5 +94,5 @@ def packed(files: Mapping[str, bytes]) -> bytes:
             member = tarfile.TarInfo(name)
             member.size, member.mtime = len(data), archive.FIXED_MTIME
             member.mode = 0o755 if name.startswith("bin/") else 0o644
-            tar.addfile(anonymous(member), io.BytesIO(data))
+            tar.addfile(without_owner(member), io.BytesIO(data))
     return buffer.getvalue()

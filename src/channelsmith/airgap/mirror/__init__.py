@@ -1,1 +1,1 @@
-"""Carrying channels, and what it takes to rebuild them, to a site without internet."""
+"""Exports channels and build inputs to a signed archive, and imports it on a site without internet."""

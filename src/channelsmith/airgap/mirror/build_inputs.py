@@ -1,4 +1,4 @@
-"""What `build --offline` needs on a site: the project, its sources, and every package that its locks name."""
+"""Gathers what `build --offline` needs on a site: the project, its sources and its locked packages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,12 +31,12 @@ GIVEN_SOURCES = "given-sources"
 @dataclass
 class BuildInputs:
     records: list[Record] = field(default_factory=list)
-    ingredients: list[SbomComponent] = field(default_factory=list)
+    components: list[SbomComponent] = field(default_factory=list)
     project: ArchiveMember | None = None
 
     @property
-    def cargo(self) -> list[ArchiveMember]:
-        return [*(item.file for item in self.ingredients), *filter(None, [self.project])]
+    def members(self) -> list[ArchiveMember]:
+        return [*(item.file for item in self.components), *filter(None, [self.project])]
 
 
 def gather_build_inputs(
@@ -64,10 +64,10 @@ def gather_build_inputs(
                 else:
                     licence = str(job.recipe.section("about").get("license") or "")
                     file = _fetched(source, path, scratch)
-                    inputs.ingredients.append(
+                    inputs.components.append(
                         SbomComponent(job.recipe.name, job.recipe.version, licence, file)
                     )
-    inputs.ingredients += map(_from_debian, debian, Apt().fetch(list(debian), offline=solver.offline))
+    inputs.components += map(_from_debian, debian, Apt().fetch(list(debian), offline=solver.offline))
     _refuse_secrets(project, files, key)
     pack_tree(scratch / "project", {f"project/{name}": path for name, path in files.items()})
     inputs.project = ArchiveMember.of(PROJECT_FILE, scratch / "project")
@@ -75,13 +75,13 @@ def gather_build_inputs(
 
 
 def _jobs(planner: Planner, stacks: Sequence[str], platform: str | None) -> list[Job]:
-    """Those that `build` takes, and those that were built by name from an upstream's source."""
+    """The jobs that `build` runs by default, and those already built by name from upstream source."""
     listed = jobs_to_build(planner.project, (), list(dict.fromkeys(stacks)), platform)
-    left = [job for job in split_by_source(listed, planner.sources)[1] if not planner.ledger.latest(job)]
-    for job in left:
+    skipped = [job for job in split_by_source(listed, planner.sources)[1] if not planner.ledger.latest(job)]
+    for job in skipped:
         log.warning("%s is left out, as no registry serves its source; add --source %s=PATH", job, job.name)
-    taken = with_prerequisites(job for job in listed if job not in left)
-    return [job for job in taken if not job.converted_from]
+    jobs = with_prerequisites(job for job in listed if job not in skipped)
+    return [job for job in jobs if not job.converted_from]
 
 
 def _tree(path: Path, place: str) -> dict[str, Path]:
@@ -99,17 +99,17 @@ def _project_files(project: Project) -> dict[str, Path]:
         project.root / CONFIG_FILE,
     ):
         if path.exists():
-            files |= dict(_followed(path, str(path.relative_to(project.root))))
+            files |= dict(_with_links_followed(path, str(path.relative_to(project.root))))
     return files
 
 
-def _followed(path: Path, place: str, depth: int = 0) -> Iterator[tuple[str, Path]]:
-    """A recipe may be a link to a folder elsewhere, which the site will not have."""
+def _with_links_followed(path: Path, place: str, depth: int = 0) -> Iterator[tuple[str, Path]]:
+    """The files below `path`, with links to other folders followed, since the site will not have those."""
     for name, file in _tree(path, place).items():
         if not file.is_symlink() or not file.exists() or file.resolve().is_relative_to(path.resolve()):
             yield name, file
         elif depth < 8:
-            yield from _followed(file, name, depth + 1)
+            yield from _with_links_followed(file, name, depth + 1)
         else:
             raise ChannelsmithError(f"the link {file} leads in a circle")
 

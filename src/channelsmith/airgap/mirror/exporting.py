@@ -1,4 +1,4 @@
-"""Gathering environments, and what goes with them, into one archive."""
+"""Exports environments, and optionally tools and build inputs, to one signed archive."""
 
 import glob
 import secrets
@@ -49,7 +49,7 @@ class Request:
     part_size: int | None = None
     with_tools: bool = False
     with_build_inputs: bool = False
-    # Whose build inputs to take; with none, the environments' own stacks'.
+    # The stacks whose build inputs are exported. The default is the environments' stacks.
     stacks: Sequence[str] = ()
     offline: bool = False
 
@@ -94,13 +94,13 @@ def export(planner: Planner, request: Request) -> Exported:
         channels = _channel_names(project, records)
         stamp = Stamp(id=secrets.token_hex(8), created=datetime.now(UTC))
         title = f"{project.config.name}-mirror"
-        reports = reports_of([*records, *toolkit.own], inputs.ingredients, title, stamp.id)
-        cargo = unique(
+        reports = reports_of([*records, *toolkit.own], inputs.components, title, stamp.id)
+        members = unique(
             [
                 *toolkit.cargo,
-                *_our_cargo(project, [record for record in records if is_ours(project, record)]),
-                *_other_cargo([record for record in records if not is_ours(project, record)], solver),
-                *inputs.cargo,
+                *_our_members(project, [record for record in records if is_ours(project, record)]),
+                *_other_members([record for record in records if not is_ours(project, record)], solver),
+                *inputs.members,
                 *(
                     ArchiveMember.of(f"{REPORTS}/{stamp.id}/{n}", text.encode())
                     for n, text in reports.texts.items()
@@ -108,7 +108,7 @@ def export(planner: Planner, request: Request) -> Exported:
             ]
         )
         draft = draft_manifest(
-            cargo,
+            members,
             key,
             export=stamp,
             since=since,
@@ -117,7 +117,7 @@ def export(planner: Planner, request: Request) -> Exported:
             part_size=request.part_size,
         )
         with step(f"Writing {request.output}"):
-            manifest = write_archive(request.output, draft, cargo, key)
+            manifest = write_archive(request.output, draft, members, key)
     for name, text in (reports.texts | {MANIFEST_FILE: manifest.to_bytes().decode()}).items():
         write_text(beside[name], text)
     parts = part_paths(request.output, manifest)
@@ -172,8 +172,8 @@ def _channel_names(project: Project, records: Sequence[Record]) -> list[str]:
     return names
 
 
-def _our_cargo(project: Project, records: Sequence[Record]) -> Iterator[ArchiveMember]:
-    """The whole catalog goes along: it alone can tell a site of a yank among the files that it has."""
+def _our_members(project: Project, records: Sequence[Record]) -> Iterator[ArchiveMember]:
+    """Our packages with their evidence, and the whole catalog, which tells a site of later yanks."""
     name, store = project.config.name, FolderStore(project.channel)
     yield ArchiveMember.of(f"{name}/{CATALOG_KEY}", (store.find_catalog() or Catalog()).to_bytes())
     for record in records:
@@ -183,8 +183,8 @@ def _our_cargo(project: Project, records: Sequence[Record]) -> Iterator[ArchiveM
             yield ArchiveMember.of(f"{name}/{evidence_key(record.sha256)}", evidence.to_bytes())
 
 
-def _other_cargo(records: Sequence[Record], solver: Solver) -> Iterator[ArchiveMember]:
-    """With the records of each channel's own index, which corrects what many packages say of themselves."""
+def _other_members(records: Sequence[Record], solver: Solver) -> Iterator[ArchiveMember]:
+    """Other channels' packages, with catalogs made from those channels' indexes to keep repodata patches."""
     records = sorted(records, key=lambda record: (record.subdir, record.file))
     catalogs: dict[str, Catalog] = {}
     with step(f"Fetching {len(records)} packages of other channels"):

@@ -1,4 +1,4 @@
-"""Importing an archive: everything is checked in a private folder, and only then linked into sight."""
+"""Imports an archive into a mirror. Everything is verified in a private folder before users can see it."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from channelsmith.airgap.mirror.manifest import Item, Manifest, read_manifest
 from channelsmith.airgap.mirror.merging import merge, refuse_clashes
-from channelsmith.airgap.mirror.packing import require_room
+from channelsmith.airgap.mirror.packing import require_free_space
 from channelsmith.airgap.mirror.reading import Archive, some
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.companions import companions_of, set_companions
@@ -31,7 +31,7 @@ MAX_DOCUMENT_BYTES = 256 * 2**20
 class Imported:
     # The packages that are new on the site, as "channel/subdir/file".
     added: list[str]
-    # How many files an interrupted import had left whole.
+    # How many files an interrupted import had already received.
     resumed: int
 
 
@@ -39,15 +39,15 @@ def import_archive(archive: Archive, folder: Path) -> Imported:
     mirror, manifest = Mirror(folder.absolute()), archive.manifest
     _check_folder(mirror)
     _check_base(mirror, archive)
-    with _alone_in(mirror):
-        store = _Objects(mirror)
+    with _import_lock(mirror):
+        store = _ObjectStore(mirror)
         try:
             store.require_base_files(archive)
             with step(f"Checking the {len(manifest.carried)} files of {archive.first}"):
-                resumed = store.take_in(archive)
+                resumed = store.receive(archive)
             update = _Update(mirror, manifest, store)
         except ChannelsmithError:
-            store.drop_what_was_taken()
+            store.discard_received()
             raise
         store.keep()
         return Imported(update.apply(), resumed)
@@ -78,8 +78,8 @@ def _check_base(mirror: Mirror, archive: Archive) -> None:
 
 
 @contextmanager
-def _alone_in(mirror: Mirror) -> Iterator[None]:
-    """A first import that is refused takes back even the folders that it made."""
+def _import_lock(mirror: Mirror) -> Iterator[None]:
+    """Locks the mirror for one import. If a first import is refused, the folders it made are removed."""
     made = [folder for folder in (mirror.private, *mirror.private.parents) if not folder.exists()]
     mirror.private.mkdir(parents=True, exist_ok=True)
     lock = FileLock(mirror.private / "lock", timeout=0)
@@ -100,23 +100,23 @@ def _alone_in(mirror: Mirror) -> Iterator[None]:
         lock.release()
 
 
-class _Objects:
+class _ObjectStore:
     """Files by sha256. New ones wait in `incoming`, where an interrupted import finds them again."""
 
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
         self._incoming = mirror.private / "incoming"
-        self._whole: dict[str, Path] = {}
-        self._taken: list[Path] = []
+        self._verified: dict[str, Path] = {}
+        self._received: list[Path] = []
 
     def __getitem__(self, item: Item) -> Path:
-        return self._whole[item.sha256]
+        return self._verified[item.sha256]
 
     def has(self, item: Item) -> bool:
         for path in (self._mirror.objects / item.sha256, self._incoming / item.sha256):
-            if item.sha256 not in self._whole and path.is_file() and sha256_of(path) == item.sha256:
-                self._whole[item.sha256] = path
-        return item.sha256 in self._whole
+            if item.sha256 not in self._verified and path.is_file() and sha256_of(path) == item.sha256:
+                self._verified[item.sha256] = path
+        return item.sha256 in self._verified
 
     def document(self, item: Item) -> bytes:
         if item.size > MAX_DOCUMENT_BYTES:
@@ -131,46 +131,46 @@ class _Objects:
                 "Import the earlier archives again, which restores their files, or export without --since.",
             )
 
-    def take_in(self, archive: Archive) -> int:
+    def receive(self, archive: Archive) -> int:
         wanted = {item.sha256: item.size for item in archive.manifest.carried if not self.has(item)}
-        resumed = sum(path.parent == self._incoming for path in self._whole.values())
-        require_room(self._mirror.root, sum(wanted.values()))
+        resumed = sum(path.parent == self._incoming for path in self._verified.values())
+        require_free_space(self._mirror.root, sum(wanted.values()))
 
         @contextmanager
         def sink(item: Item) -> Iterator[IO[bytes] | None]:
-            if item.sha256 in self._whole:
+            if item.sha256 in self._verified:
                 yield None
                 return
             self._incoming.mkdir(exist_ok=True)
-            self._taken.append(path := self._incoming / item.sha256)
+            self._received.append(path := self._incoming / item.sha256)
             path.unlink(missing_ok=True)
             with path.open("xb") as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            self._whole[item.sha256] = path
+            self._verified[item.sha256] = path
 
         archive.read(sink)
         return resumed
 
-    def drop_what_was_taken(self) -> None:
-        for path in self._taken:
+    def discard_received(self) -> None:
+        for path in self._received:
             path.unlink(missing_ok=True)
         with suppress(OSError):
             self._incoming.rmdir()
 
     def keep(self) -> None:
         self._mirror.objects.mkdir(exist_ok=True)
-        for sha256, path in self._whole.items():
+        for sha256, path in self._verified.items():
             if path.parent == self._incoming:
-                self._whole[sha256] = path.replace(self._mirror.objects / sha256)
+                self._verified[sha256] = path.replace(self._mirror.objects / sha256)
         shutil.rmtree(self._incoming, ignore_errors=True)
 
 
 class _Update:
-    """What an import will change. Making one changes nothing, and raises every refusal that is left."""
+    """The changes that an import will make. The constructor runs the last checks and changes nothing."""
 
-    def __init__(self, mirror: Mirror, manifest: Manifest, store: _Objects) -> None:
+    def __init__(self, mirror: Mirror, manifest: Manifest, store: _ObjectStore) -> None:
         self._mirror, self._manifest, self._store = mirror, manifest, store
         earlier = sorted(map(read_manifest, mirror.imported.glob("*.json")), key=lambda m: m.export.created)
         if earlier and earlier[-1].channels[0] != manifest.channels[0]:
@@ -193,7 +193,7 @@ class _Update:
             refuse_clashes(channel, channel.find_catalog() or Catalog(), catalog, self._packages(name))
 
     def _catalog(self, item: Item) -> Catalog:
-        """What later exports have said of a package stands, so that an old archive cannot undo a yank."""
+        """The archive's catalog, overridden by those of later exports so that it cannot undo a yank."""
         catalog = Catalog.from_bytes(self._store.document(item), item.path)
         for later in (other for newer in self._newer for other in newer.items if other.path == item.path):
             if self._store.has(later):
@@ -206,7 +206,10 @@ class _Update:
         return {item.key: self._store[item] for item in items if item.channel == channel}
 
     def apply(self) -> list[str]:
-        """Each step can be repeated. Ours comes after what it depends on, so it installs once it shows."""
+        """Applies the import, and returns the new packages. It is safe to repeat.
+
+        Our channel is updated last, so its packages never appear before their dependencies.
+        """
         root, manifest = self._mirror.root, self._manifest
         ours, *others = manifest.channels
         if self._newer:

@@ -1,4 +1,4 @@
-"""Ed25519 keys, as the PEM files that openssl reads too, or as ssh-keygen writes them."""
+"""Makes and reads the Ed25519 keys that sign archives: PEM files, or those that ssh-keygen writes."""
 
 import hashlib
 import os
@@ -27,7 +27,7 @@ def _passphrase() -> bytes | None:
 
 
 def make_key_pair(stem: Path) -> tuple[Path, Path]:
-    """The private key's file, and the public key's."""
+    """Writes STEM.key and STEM.pub, and returns their paths."""
     private, public = Path(f"{stem}.key"), Path(f"{stem}.pub")
     for path in (private, public):
         if path.exists():
@@ -46,7 +46,7 @@ def make_key_pair(stem: Path) -> tuple[Path, Path]:
 
 
 def _key_text(path: Path) -> bytes:
-    """Less the indents and empty lines that a key gathers in a mail or a ticket."""
+    """A key file's text, without the indents and empty lines that a mail or a ticket adds."""
     return "".join(
         f"{line.strip()}\n" for line in read_text(path, MAX_KEY_BYTES).splitlines() if line.strip()
     ).encode()

@@ -1,4 +1,4 @@
-"""The signed document that names every byte of an archive."""
+"""An archive's signed manifest, which lists every file with its hash and position."""
 
 import json
 import re
@@ -76,7 +76,7 @@ class Item(_Strict):
 
 
 class Manifest(_Strict):
-    """The body is all that follows the signature. A part's hash covers its share of the body."""
+    """An archive's contents. The body is all after the signature; a part's hash covers its share of it."""
 
     format: int = FORMAT
     key: Digest
@@ -94,8 +94,8 @@ class Manifest(_Strict):
     def _is_coherent(self) -> Self:
         if sorted(item.channel for item in self.of_kind("catalog")) != sorted(self.channels):
             raise ValueError("its channels and its catalogs differ")
-        if strays := {item.channel for item in self.items if item.kind != "plain"} - set(self.channels):
-            raise ValueError(f"it has files of the unlisted channel {min(strays)}")
+        if unlisted := {item.channel for item in self.items if item.kind != "plain"} - set(self.channels):
+            raise ValueError(f"it has files of the unlisted channel {min(unlisted)}")
         paths = Counter(item.path for item in self.items)
         if twice := [path for path, n in paths.items() if n > 1 or path.rpartition("/")[0] in paths]:
             raise ValueError(f"{twice[0]} clashes with another path")
@@ -110,13 +110,14 @@ class Manifest(_Strict):
 
     @property
     def carried(self) -> list[Item]:
+        """The items whose bytes are in this archive, and not in its base."""
         return [item for item in self.items if item.offset is not None]
 
     def of_kind(self, kind: Kind) -> list[Item]:
         return [item for item in self.items if item.kind == kind]
 
     def to_bytes(self) -> bytes:
-        """One file a line, so that grep can check a hash on a machine that has no channelsmith yet."""
+        """JSON with one file per line, so that grep can find a hash where channelsmith is not installed."""
         head = self.model_dump(mode="json", exclude={"items"})
         fields = "".join(f' "{name}": {json.dumps(value)},\n' for name, value in head.items())
         items = ",\n".join(f"  {json.dumps(item.model_dump(exclude_none=True))}" for item in self.items)

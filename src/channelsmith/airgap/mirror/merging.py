@@ -1,4 +1,4 @@
-"""Bringing a site's channel into line with an exported catalog, without undoing the site's own work."""
+"""Merges an exported catalog into a site's channel, and keeps the site's own changes."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -26,7 +26,7 @@ def _identity(event: Event) -> tuple[str, ...]:
 def merge(
     store: Store, change: Change, exported: Catalog, files: Mapping[str, Path], reason: str
 ) -> list[str]:
-    """List `files` (by "subdir/file"), and take over what the exporter has changed. Returns what is new.
+    """Adds `files` (by "subdir/file") and applies the exporter's changes. Returns the new paths.
 
     A yank or a patch that was made on the site stands until the exporter makes one for the same file.
     """
@@ -41,9 +41,9 @@ def merge(
         if path in here.packages and here.packages[path].sha256 == entry.sha256
     }
     known = set(map(_identity, here.log))
-    news = [e for e in exported.log if _identity(e) not in known and shared.keys() & set(e.subjects)]
-    yanks = {path for event in news if event.action in ("yank", "unyank") for path in event.subjects}
-    patches = {path for event in news if event.action == "patch" for path in event.subjects}
+    new_events = [e for e in exported.log if _identity(e) not in known and shared.keys() & set(e.subjects)]
+    yanks = {path for event in new_events if event.action in ("yank", "unyank") for path in event.subjects}
+    patches = {path for event in new_events if event.action == "patch" for path in event.subjects}
     changed = []
     for path, theirs in shared.items():
         ours = here.packages[path]
@@ -58,8 +58,8 @@ def merge(
             changed.append(path)
         here.packages[path] = merged
         change.placements += placements
-    if news:
-        here.log += news
+    if new_events:
+        here.log += new_events
         change.edited = True
     change.record("import", changed, reason=reason)
     return added
@@ -71,9 +71,9 @@ def _placements(store: Store, path: str, ours: Entry, merged: Entry, file: Path 
         fresh = [label for label in merged.labels if label not in ours.labels]
         return [Placement(key_of(label, path), listed, merged.sha256) for label in fresh]
 
-    def is_whole(key: str) -> bool:
+    def is_intact(key: str) -> bool:
         place = Path(store.location, key)
         return place.is_file() and (place.samefile(file) or store.stored_sha256(key) == merged.sha256)
 
     keys = [key_of(label, path) for label in merged.labels]
-    return [Placement(key, file, merged.sha256, disposable=True) for key in keys if not is_whole(key)]
+    return [Placement(key, file, merged.sha256, disposable=True) for key in keys if not is_intact(key)]

@@ -1,4 +1,4 @@
-"""Writing an archive: a plain tar file, cut into parts if need be.
+"""Writes a mirror archive: a plain tar file, cut into parts if need be.
 
 Its head is the manifest and the signature; the rest is its body. `cat` and `tar` can open it, which is how
 channelsmith itself gets onto a site.
@@ -33,7 +33,7 @@ _END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 @dataclass(frozen=True)
 class ArchiveMember:
-    """A file to carry, by its path in the mirror."""
+    """A file to put in an archive, by its path in the mirror."""
 
     path: str
     source: Path | bytes
@@ -80,7 +80,7 @@ def part_sizes(manifest: Manifest, head_size: int) -> list[int]:
 
 
 def draft_manifest(
-    cargo: Sequence[ArchiveMember],
+    members: Sequence[ArchiveMember],
     key: Ed25519PrivateKey,
     *,
     export: Stamp,
@@ -89,15 +89,15 @@ def draft_manifest(
     channels: Sequence[str],
     part_size: int | None,
 ) -> Manifest:
-    """All but the parts' hashes, for which it holds room."""
+    """Lays out an archive. The parts' hashes are zeros until `write_archive` fills them in."""
     known = {item.sha256 for item in since.items} if since else set()
     items, position = [], 0
-    for piece in cargo:
-        size, offset = piece.size, None
-        if piece.sha256 not in known:
-            offset = position + len(_header(piece.path, size))
+    for member in members:
+        size, offset = member.size, None
+        if member.sha256 not in known:
+            offset = position + len(_header(member.path, size))
             position = offset + size + len(padding(size))
-        items.append(Item(path=piece.path, sha256=piece.sha256, size=size, offset=offset))
+        items.append(Item(path=member.path, sha256=member.sha256, size=size, offset=offset))
     draft = Manifest(
         key=fingerprint(key.public_key()),
         export=export,
@@ -113,10 +113,10 @@ def draft_manifest(
     while (count := len(part_sizes(draft, _head_size(draft)))) != len(draft.parts):
         draft = draft.model_copy(update={"parts": ["0" * 64] * count})
     if count > MAX_PARTS or (part_size and part_size < _head_size(draft)):
-        least = max(_head_size(draft), (draft.body_size + _head_size(draft)) // MAX_PARTS)
+        minimum = max(_head_size(draft), (draft.body_size + _head_size(draft)) // MAX_PARTS)
         raise InputError(
             f"--split is too small: the manifest must fit the first part, and {MAX_PARTS} parts is the limit",
-            f"Use {least // 2**20 + 1}M or more.",
+            f"Use {minimum // 2**20 + 1}M or more.",
         )
     if len(draft.to_bytes()) > MAX_MANIFEST_BYTES:
         raise InputError(f"the manifest would pass the limit of {format_size(MAX_MANIFEST_BYTES)}")
@@ -127,8 +127,8 @@ def _head_size(manifest: Manifest) -> int:
     return len(_head(manifest.to_bytes(), bytes(SIGNATURE_BYTES)))
 
 
-def _body(manifest: Manifest, cargo: Sequence[ArchiveMember]) -> Iterator[bytes]:
-    sources = {piece.path: piece.source for piece in cargo}
+def _body(manifest: Manifest, members: Sequence[ArchiveMember]) -> Iterator[bytes]:
+    sources = {member.path: member.source for member in members}
     for item in manifest.carried:
         source, digest = sources[item.path], hashlib.sha256()
         yield _header(item.path, item.size)
@@ -145,20 +145,20 @@ def _body(manifest: Manifest, cargo: Sequence[ArchiveMember]) -> Iterator[bytes]
     yield _END_OF_TAR
 
 
-def require_room(folder: Path, size: int) -> None:
+def require_free_space(folder: Path, size: int) -> None:
     if (free := shutil.disk_usage(folder).free) < size:
         raise ChannelsmithError(f"no room in {folder}: {format_size(size)} needed, {format_size(free)} free")
 
 
 def write_archive(
-    archive: Path, draft: Manifest, cargo: Sequence[ArchiveMember], key: Ed25519PrivateKey
+    archive: Path, draft: Manifest, members: Sequence[ArchiveMember], key: Ed25519PrivateKey
 ) -> Manifest:
-    """No part appears under its name before all are written."""
+    """Writes and signs the archive. No part appears under its name before all are written."""
     head_size = _head_size(draft)
     sizes = part_sizes(draft, head_size)
     archive.parent.mkdir(parents=True, exist_ok=True)
-    require_room(archive.parent, sum(sizes))
-    body, rest, digests = _body(draft, cargo), b"", []
+    require_free_space(archive.parent, sum(sizes))
+    body, rest, digests = _body(draft, members), b"", []
     with ExitStack() as stack:
         scratches = [stack.enter_context(replacing(path)) for path in part_paths(archive, draft)]
         for scratch, size, start in zip(scratches, sizes, chain([head_size], [0] * MAX_PARTS), strict=False):
@@ -181,7 +181,7 @@ def write_archive(
 
 
 def pack_tree(target: Path, files: Mapping[str, Path]) -> None:
-    """A .tar.gz that is the same for the same files, so that an update can leave it out."""
+    """Writes a reproducible .tar.gz, so that an update can leave it out if its files are unchanged."""
     with (
         target.open("wb") as raw,
         gzip.GzipFile("", "wb", 6, raw, mtime=0) as packed,
@@ -200,5 +200,5 @@ def pack_tree(target: Path, files: Mapping[str, Path]) -> None:
                 tar.addfile(member, content)
 
 
-def unique(cargo: Iterable[ArchiveMember]) -> list[ArchiveMember]:
-    return list({piece.path: piece for piece in cargo}.values())
+def unique(members: Iterable[ArchiveMember]) -> list[ArchiveMember]:
+    return list({member.path: member for member in members}.values())

@@ -1,4 +1,4 @@
-"""Reading an archive. Past two headers nothing is parsed: the signed manifest says what lies where."""
+"""Reads and verifies a mirror archive. Only two tar headers are parsed; the manifest gives all offsets."""
 
 import glob
 import hashlib
@@ -41,7 +41,7 @@ class _Head:
 
 
 def _member(stream: IO[bytes], name: str, limit: int) -> bytes:
-    """No hash covers the head's own framing, so it must be just as it was written."""
+    """Reads the manifest or the signature. No hash covers their tar framing, so it is checked strictly."""
     block = stream.read(tarfile.BLOCKSIZE)
     header = tarfile.TarInfo.frombuf(block, "ascii", "replace")
     if header.name != name or not 0 <= header.size <= limit or block[148:156] != b"%06o\0 " % header.chksum:
@@ -90,19 +90,19 @@ def _check_signature(first: Path, head: _Head, keys: Mapping[Path, Ed25519Public
             return key.verify(head.signature, head.manifest)
         except InvalidSignature:
             continue
-    # Nobody vouches for this claim. It only chooses the message.
+    # This key is unverified. It is used only to choose the error message.
     claimed = _CLAIMED_KEY.search(head.manifest)
     if claimed and claimed[1].decode() not in map(fingerprint, keys.values()):
         given = ", ".join(f"{path} is {fingerprint(key)}" for path, key in keys.items())
         raise ChannelsmithError(
             f"wrong key: {first} says that it was signed with {claimed[1].decode()}, but {given}",
-            "Get the public key from whoever exports, by another way than the archive came.",
+            "Get the public key from whoever exports, separately from the archive.",
         )
     raise ChannelsmithError(f"{first} is damaged: its manifest does not match its signature", _COPY_AGAIN)
 
 
 class Archive:
-    """One whose signature is good, and whose parts are all there at their right sizes."""
+    """An archive whose signature is valid, and whose parts are all present with the right sizes."""
 
     def __init__(self, given: Sequence[Path], keys: Mapping[Path, Ed25519PublicKey]) -> None:
         self.first, found = _locate(given)
@@ -151,7 +151,7 @@ class Archive:
                 damaged.append(path)
 
     def read(self, sink: Sink = lambda item: nullcontext()) -> None:
-        """Check every byte, and pass each file on. What `sink` took is good only if this returns."""
+        """Verifies every byte, and writes each file to `sink`. Trust those files only if this returns."""
         parts: list[Path] = []
         files: list[str] = []
         body, position, rest = self._body(parts), 0, b""
@@ -189,6 +189,7 @@ def _skip(chunks: Iterator[bytes]) -> None:
 
 
 def some(names: Sequence[str], limit: int = 3) -> str:
+    """The first few names, for a message."""
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
@@ -199,7 +200,10 @@ def _check_size(path: Path, expected: int) -> None:
 
 
 def earlier_manifest(path: Path) -> Manifest:
-    """For --since: a manifest, or the archive that holds it. A false one can only make an import refuse."""
+    """Reads the manifest for --since, from a manifest file or an archive.
+
+    It is not verified: a wrong one can only make the import refuse.
+    """
     try:
         return parse_manifest(_read_head(path).manifest, path)
     except InputError:

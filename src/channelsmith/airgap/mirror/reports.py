@@ -1,4 +1,4 @@
-"""An archive's SBOM and licence report: those of its conda packages, with its other files added."""
+"""Writes an archive's SBOM and licence report, covering its conda packages and its other files."""
 
 import json
 import uuid
@@ -18,7 +18,7 @@ LICENCE_FILE = "licences.txt"
 
 @dataclass(frozen=True)
 class SbomComponent:
-    """A file that is no conda package: a recipe's source, or one of Debian's."""
+    """A file that is not a conda package: a recipe's source or a Debian package."""
 
     name: str
     version: str
@@ -55,20 +55,20 @@ class SbomComponent:
 @dataclass(frozen=True)
 class Reports:
     texts: dict[str, str]
-    # The names of the packages whose terms limit passing them on.
+    # The names of the packages whose terms limit redistribution.
     limited: list[str]
 
 
 def reports_of(
-    records: Sequence[Record], ingredients: Sequence[SbomComponent], title: str, version: str
+    records: Sequence[Record], components: Sequence[SbomComponent], title: str, version: str
 ) -> Reports:
-    ingredients = list({item.file.path: item for item in ingredients}.values())
+    components = list({item.file.path: item for item in components}.values())
     sbom = sbom_of(records, title, version)
-    sbom["components"] += [item.component for item in ingredients]
+    sbom["components"] += [item.component for item in components]
     sbom["serialNumber"] = uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(sbom)).urn
-    listed = [*records, *(item.record for item in ingredients)]
+    listed = [*records, *(item.record for item in components)]
     licences = licence_report(listed, title)
-    if any(item.debian_arch for item in ingredients):
+    if any(item.debian_arch for item in components):
         licences += (
             "\nDebian's index names no licences. Each .deb has its own in usr/share/doc/*/copyright.\n"
         )

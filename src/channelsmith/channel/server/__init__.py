@@ -1,1 +1,1 @@
-"""Serving a channel folder over HTTP."""
+"""Serves a channel folder over HTTP."""

@@ -1,4 +1,4 @@
-"""The gate in front of every route: it finds the token, checks it, and logs the request without it."""
+"""Authenticates every request by its token, and logs it without the token."""
 
 import base64
 import re
@@ -16,11 +16,11 @@ HEALTH_PATH = "/health"
 
 _TOKEN_PREFIX = re.compile(r"/t/([^/]*)(.*)", re.DOTALL)
 # The page's own address may hold a token, which a Referer header would pass on.
-_EVERY_RESPONSE = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
+_SECURITY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
 
 
 def refusal(status: int, message: str) -> PlainTextResponse:
-    """A line of cause, and maybe one of advice. Not JSON: conda 26.5 prints a traceback for a JSON error."""
+    """A plain-text error: the cause, and maybe a line of advice. conda 26.5 crashes on a JSON error."""
     headers = {"cache-control": "no-store"}
     if status == 401:
         headers["www-authenticate"] = 'Basic realm="channelsmith", charset="UTF-8"'
@@ -29,8 +29,8 @@ def refusal(status: int, message: str) -> PlainTextResponse:
     return PlainTextResponse(f"{redact(message).strip()}\n".encode(errors="replace"), status, headers)
 
 
-class Gate:
-    """Routes behind it see the path without its token, and the accepted `Token` in scope["token"]."""
+class TokenMiddleware:
+    """Checks the token. Routes see the path without it, and the accepted `Token` in scope["token"]."""
 
     def __init__(self, app: ASGIApp, tokens: TokenChecker, *, log_requests: bool) -> None:
         self._log_requests = log_requests
@@ -44,7 +44,7 @@ class Gate:
 
         async def send_logged(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_EVERY_RESPONSE]
+                message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
                 if self._log_requests:
                     _log_request(scope, message["status"])
             await send(message)
@@ -52,10 +52,10 @@ class Gate:
         app = self._app
         if path != HEALTH_PATH:
             secrets = [in_path[1]] if in_path else _header_secrets(Headers(scope=scope))
-            app = self._admit(scope, secrets)
+            app = self._authorize(scope, secrets)
         await app(scope, receive, send_logged)
 
-    def _admit(self, scope: Scope, secrets: list[str]) -> ASGIApp:
+    def _authorize(self, scope: Scope, secrets: list[str]) -> ASGIApp:
         try:
             token = next(filter(None, map(self._tokens.active, secrets)), None)
         except (ChannelsmithError, OSError) as error:
@@ -63,7 +63,7 @@ class Gate:
             return refusal(503, "the server cannot read its tokens")
         if token is None:
             problem = "the token is wrong, expired or revoked" if secrets else "this channel needs a token"
-            return refusal(401, f"{problem}\nThe channel's keeper makes one with 'channelsmith token add'.")
+            return refusal(401, f"{problem}\nThe channel's admin makes one with 'channelsmith token add'.")
         scope["token"] = token
         if scope["method"] not in ("GET", "HEAD") and token.scope != "write":
             return refusal(403, f"the token '{token.name}' may only read\nUse one with --scope write.")
@@ -85,7 +85,7 @@ def _header_secrets(headers: Headers) -> list[str]:
 
 def _log_request(scope: Scope, status: int) -> None:
     token: Token | None = scope.get("token")
-    # Whatever a stranger typed may be a secret in the wrong place, so only known callers' paths are shown.
+    # The path of an unauthenticated request may hold a misplaced token, so it is not logged.
     path = redact(scope["path"])[:300] if token or scope["path"] == HEALTH_PATH else "-"
     log.info(
         "%s %s %s %s %d",

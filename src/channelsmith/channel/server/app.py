@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from channelsmith.channel.companions import companion_folders
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
-from channelsmith.channel.server.access import HEALTH_PATH, Gate, refusal
+from channelsmith.channel.server.access import HEALTH_PATH, TokenMiddleware, refusal
 from channelsmith.channel.server.downloads import Download
 from channelsmith.channel.server.page import Pages
 from channelsmith.channel.server.uploads import Uploads
@@ -24,8 +24,8 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
     uploads, pages = Uploads(root, max_upload_bytes), Pages(root, name)
 
     def health(request: Request) -> Response:
-        is_well = (root / "noarch" / PLAIN_INDEX).is_file()
-        return JSONResponse({"status": "ok"}) if is_well else refusal(503, "the channel has no index")
+        is_healthy = (root / "noarch" / PLAIN_INDEX).is_file()
+        return JSONResponse({"status": "ok"}) if is_healthy else refusal(503, "the channel has no index")
 
     async def to_page(request: Request) -> Response:
         # Relative, so that it keeps a /t/<token>/ without repeating it.
@@ -56,7 +56,7 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
     handled = (HTTPException, ClientDisconnect, ChannelsmithError, OSError)
     app = Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, _answer_error))
     app.router.redirect_slashes = False
-    return Gate(app, TokenChecker(root), log_requests=log_requests)
+    return TokenMiddleware(app, TokenChecker(root), log_requests=log_requests)
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:

@@ -1,4 +1,4 @@
-"""A server for the length of a block, for smoke tests and other code that needs one."""
+"""Runs a channel's server in a background thread, as smoke tests need."""
 
 import threading
 import time

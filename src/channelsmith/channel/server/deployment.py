@@ -1,4 +1,4 @@
-"""An nginx configuration and a systemd unit for serving one channel."""
+"""Generates an nginx configuration and a systemd unit for serving one channel."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ _USER = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]{0,31}")
 def nginx_config(
     channel: Path, settings: ServerSettings, *, listen: str, server_name: str, access_log: Path | None
 ) -> str:
-    """For nginx's `http` block. nginx ends TLS and sends the files; our server, behind it, says who may."""
+    """Text for nginx's `http` block. nginx handles TLS and sends the files; our server checks the tokens."""
     name = servable_name(channel)
     settings.check_tls_pair()
     return (

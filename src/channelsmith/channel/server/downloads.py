@@ -1,4 +1,4 @@
-"""Sending a channel's files, with the conditional and partial requests that conda clients make."""
+"""Sends a channel's files, with the conditional and range requests that conda clients make."""
 
 import asyncio
 import os
@@ -28,7 +28,7 @@ def offload_location(companion: str = "") -> str:
 
 
 class Download(Response):
-    """One file. It is opened first and measured second, so a publish in between cannot mix two versions."""
+    """Sends one file. It is opened before its size is read, so a publish cannot mix two versions."""
 
     def __init__(self, root: Path, key: str, *, companion: str = "") -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class Download(Response):
             os.close(descriptor)
 
     def _open(self) -> int | None:
-        """Only what a conda client asks for is served, and through no link, wherever that leads."""
+        """Opens the file if it is a package, index or shard. Symbolic links are never followed."""
         if not any(pattern.fullmatch(self._key) for pattern in (PACKAGE_KEY, INDEX_KEY, SHARD_KEY)):
             return None
         path = self._root / self._key
@@ -134,7 +134,7 @@ async def _send_span(descriptor: int, span: range, receive: Receive, send: Send)
 
 
 async def _read(descriptor: int, size: int, offset: int) -> bytes:
-    """A thread costs more than copying from the page cache does, so it is kept for waiting on a disk."""
+    """Reads a chunk. Only a page cache miss goes to a thread, since a thread costs more than a copy."""
     if not _is_cached(descriptor, offset + size - 1):
         return await asyncio.to_thread(os.pread, descriptor, size, offset)
     # A fast client would otherwise never let the others have a turn.

@@ -1,4 +1,4 @@
-"""Binding the port and running uvicorn on it."""
+"""Binds the server's port and runs uvicorn on it."""
 
 import asyncio
 import ipaddress
@@ -49,7 +49,7 @@ def servable_name(channel: Path) -> str:
 
 
 class Listener:
-    """Holds the port from the start, so that its address is known and a taken port is a plain error."""
+    """A channel's server. It binds at once, so its address is known and a busy port gives a clear error."""
 
     def __init__(self, channel: Path, settings: ServerSettings) -> None:
         self.name = servable_name(channel)
@@ -96,20 +96,20 @@ class Listener:
         return self._server.started
 
     def run(self) -> None:
-        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
+        logging.getLogger("uvicorn.error").addFilter(_is_not_cancellation)
         self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True
 
 
-def _is_no_cancellation(record: logging.LogRecord) -> bool:
-    """uvicorn logs a traceback for each download that it cuts short as it stops."""
+def _is_not_cancellation(record: logging.LogRecord) -> bool:
+    """A log filter. On shutdown, uvicorn would log a traceback for each download that it cancels."""
     return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 def _prepare(channel: Path) -> None:
-    """Finish what a killed command left, and write any index that is missing."""
+    """Completes any interrupted change, and writes any index that is missing."""
     store = FolderStore(channel)
     is_ours = (channel / PRIVATE).is_dir() or not any(channel.iterdir())
     if not is_ours and not any(map(INDEX_KEY.fullmatch, store.keys())):

@@ -1,4 +1,4 @@
-"""What the web page says of a channel. Evidence may come from anywhere, so its details are taken as text."""
+"""Gathers the data for the channel's web page. Evidence is untrusted, so its details are shown as text."""
 
 import shlex
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The routes that take packages and evidence in."""
+"""The routes that receive packages and evidence."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -42,7 +42,7 @@ class Uploads:
         self._slots = anyio.Semaphore(PARALLEL_UPLOADS)
 
     async def offer(self, request: Request) -> Response:
-        """Says whether a file would be taken, since most clients read no answer while they send one."""
+        """Tells a client whether a file would be accepted. Most clients read no response while uploading."""
         try:
             offer = _Offer.model_validate_json(await _small_body(request))
         except ValidationError as error:
@@ -56,7 +56,9 @@ class Uploads:
             raise HTTPException(400, "a package goes to [label/LABEL/]SUBDIR/FILE")
         self._check_size(key["file"], int(request.headers.get("content-length", 0)))
         async with self._slots:
-            outcome = await run_in_threadpool(self._take, request, key["label"], key["subdir"], key["file"])
+            outcome = await run_in_threadpool(
+                self._publish, request, key["label"], key["subdir"], key["file"]
+            )
         return JSONResponse(vars(outcome), 200 if outcome.status == "unchanged" else 201)
 
     async def evidence(self, request: Request) -> Response:
@@ -68,7 +70,7 @@ class Uploads:
             raise HTTPException(
                 413,
                 f"{file} is over this server's limit of {format_size(self._max_bytes)}\n"
-                "Its keeper can raise that with 'serve --max-upload'.",
+                "Its admin can raise that with 'serve --max-upload'.",
             )
 
     def _is_wanted(self, offer: _Offer) -> bool:
@@ -82,12 +84,17 @@ class Uploads:
             return True
         return store.stored_sha256(key_of(label, path), trust_cache=True) != entry.sha256
 
-    def _take(self, request: Request, label: str | None, subdir: str, name: str) -> Outcome:
+    def _publish(self, request: Request, label: str | None, subdir: str, name: str) -> Outcome:
         store = FolderStore(self._root)
-        with self._refusing(), store.reporting_full_disk(), store.inbox() as inbox, self._refusing(inbox):
+        with (
+            self._refusing(),
+            store.reporting_full_disk(),
+            store.upload_folder() as folder,
+            self._refusing(folder),
+        ):
             label = checked_label(label)
-            # In its platform's folder, so that inspection holds the address against the metadata.
-            file = inbox / subdir / name
+            # In its platform's folder, so that inspection compares the URL's subdir with the metadata.
+            file = folder / subdir / name
             file.parent.mkdir()
             with store.reporting_full_disk():
                 self._receive(request, file)
@@ -115,7 +122,7 @@ class Uploads:
 
     @contextmanager
     def _refusing(self, folder: Path | None = None) -> Iterator[None]:
-        """Turn a refusal into its status, and keep the server's own paths out of its text."""
+        """Turns a ChannelsmithError into an HTTP error, with the server's paths removed from its text."""
         try:
             yield
         except ChannelsmithError as error:

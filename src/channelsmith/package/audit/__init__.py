@@ -1,4 +1,4 @@
-"""What a package really holds, against what it claims."""
+"""Audits a package: compares what it contains with what its metadata claims."""
 
 from channelsmith.package.audit.claims import Claims
 from channelsmith.package.audit.package import AuditReport, audit_package

@@ -1,4 +1,4 @@
-"""Reading the facts that the audit needs from one ELF file, static library or piece of GPU code."""
+"""Reads what the audit needs from one ELF file, static library or piece of GPU code."""
 
 import errno
 import io
@@ -46,7 +46,7 @@ class Binary:
 
 
 def spool() -> IO[bytes]:
-    """Seekable scratch space that moves to disk once it is large."""
+    """A temporary file that stays in memory until it is large."""
     return tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)
 
 
@@ -61,7 +61,7 @@ def read_binary(path: str, kind: Kind, stream: IO[bytes]) -> Binary:
         else:
             _read_code(binary, path, kind, stream)
     except Exception as error:
-        # pyelftools meets damage with nearly any exception. A full disk is not the package's fault.
+        # pyelftools can raise nearly any exception on a damaged file. A full disk is not the package's fault.
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         binary.damage = str(error) or type(error).__name__

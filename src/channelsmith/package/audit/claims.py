@@ -1,4 +1,4 @@
-"""What is promised of a package."""
+"""The claims that an audit checks a package against."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ class Claims:
 
 
 def complete_claims(given: Claims, metadata: PackageMetadata) -> Claims:
+    """Fills the unset fields of `given` from the claims recorded in the package."""
     recorded = metadata.claims or RecordedClaims(format=NEWEST_CLAIMS_FORMAT)
     claims = Claims(
         gpu_architectures=tuple(given.gpu_architectures or recorded.gpu_architectures or ()),

@@ -1,4 +1,4 @@
-"""One pass over a package, which keeps the facts and none of the bytes."""
+"""Reads a package in one pass, and keeps the facts that the checks need."""
 
 import hashlib
 import tarfile

@@ -1,4 +1,4 @@
-"""What a dependency's package file provides. They are large, so the answers are cached."""
+"""Reads which libraries a dependency's package file provides. The result is cached: the files are large."""
 
 import hashlib
 import posixpath

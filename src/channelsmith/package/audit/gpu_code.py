@@ -1,4 +1,4 @@
-"""Reading which GPU code a fatbin or a cubin holds.
+"""Reads which GPU code a fatbin or a cubin holds.
 
 NVIDIA does not publish these layouts. The tests compare this reader with cuobjdump.
 """
@@ -42,7 +42,7 @@ class Image(NamedTuple):
 
 
 def images_named(architectures: Iterable[str]) -> set[Image]:
-    """What entries of TORCH_CUDA_ARCH_LIST ask of nvcc."""
+    """The images that nvcc builds for these entries of TORCH_CUDA_ARCH_LIST."""
     images = set()
     for architecture in architectures:
         if not (match := _ARCHITECTURE.fullmatch(architecture)):
@@ -119,7 +119,7 @@ def _images_with_code(stream: IO[bytes], position: int, end: int, known: set[Ima
 
 
 def _decompress(data: bytes, flags: int, plain_size: int) -> bytes | None:
-    """None for an image that cannot be opened, as NVIDIA's obfuscated ones. Its header is then believed."""
+    """Unpacks an image. None if that fails, as for NVIDIA's obfuscated ones; the header is then trusted."""
     try:
         if flags & _ZSTD:
             return zstandard.ZstdDecompressor().stream_reader(data).read(plain_size)

@@ -1,4 +1,4 @@
-"""Which of libstdc++'s two ABIs a binary uses towards PyTorch, read from its symbols' names."""
+"""Finds which libstdc++ ABI a binary uses to call PyTorch, from its mangled symbol names."""
 
 import re
 

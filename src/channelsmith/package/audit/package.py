@@ -1,4 +1,4 @@
-"""Auditing one package: read it once, then run every check on what was read."""
+"""Audits one package: reads it once, then runs every check."""
 
 from dataclasses import asdict, dataclass
 from itertools import chain
@@ -23,7 +23,7 @@ from channelsmith.util.versions import format_version
 
 @dataclass(frozen=True)
 class AuditReport:
-    """What a package really holds. docs/audit.md describes each field."""
+    """The result of an audit: what the package contains and needs, and the findings."""
 
     file: str
     name: str
@@ -42,7 +42,7 @@ class AuditReport:
 
 
 def audit_package(package: Path, claims: Claims | None = None) -> AuditReport:
-    """Raises InputError if the package, or a dependency's file, cannot be read."""
+    """Audits a package file. Raises InputError if it, or a dependency's file, cannot be read."""
     contents = read_contents(package)
     claims = complete_claims(claims or Claims(), contents.metadata)
     native = native_binaries(contents)

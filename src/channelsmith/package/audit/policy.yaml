@@ -1,4 +1,4 @@
-# What the audit knows. Names of packages, libraries and folders are shell-style patterns.
+# The audit's tables. Names of packages, libraries and folders are shell-style patterns.
 
 # ELF files for an accelerator or the kernel, which fit in a package for any platform.
 device_machines: ["EM_CUDA*", "EM_AMDGPU*", "EM_BPF*"]
@@ -46,8 +46,8 @@ torch:
   libraries: ["libc10.so*", "libc10_*.so*", "libtorch.so*", "libtorch_*.so*"]
   # `import torch` loads what is here, so an extension needs no RPATH to it.
   preloaded_folders: ["*site-packages/torch/lib", "*site-packages/nvidia/*/lib"]
-  # The ABI that a dependency implies when its file is not at hand. `pytorch` before 2.6 implies none: its
-  # makers' channel used the old ABI and conda-forge the new one.
+  # The ABI that a dependency implies when its file is not available. `pytorch` before 2.6 implies none: the
+  # upstream channel used the old ABI and conda-forge the new one.
   abi:
     - {package: pytorch-upstream, before: "2.6", cxx11_abi: false}
     - {package: pytorch-upstream, since: "2.7", cxx11_abi: true}
@@ -59,7 +59,7 @@ cuda:
   libraries: ["libcud*", "libcublas*", "libcufft*", "libcurand*", "libcusolver*", "libcusparse*", "libnccl*",
               "libnv*", "libc10_cuda*", "libtorch_cuda*"]
 
-# Packages that are known without their files, with all that they and their own dependencies may bring.
+# The libraries that well-known packages and their dependencies provide, for when their files are not available.
 providers:
   - packages: ["__*", "_*_mutex", "*-stack", python_abi, cuda-version, tzdata, ca-certificates, nvidiacub]
     libraries: []

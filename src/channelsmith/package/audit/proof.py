@@ -1,4 +1,4 @@
-"""An audit's report as evidence."""
+"""Turns an audit report into evidence."""
 
 from dataclasses import asdict
 

@@ -1,4 +1,4 @@
-"""Telling machine code by a file's first bytes."""
+"""Recognises machine code by a file's first bytes."""
 
 import struct
 from typing import Literal
@@ -41,7 +41,7 @@ def kind_of(head: bytes) -> Kind | None:
 
 
 def elf_machine(head: bytes) -> str:
-    """As in platforms.yaml for 64-bit little-endian code; any other form is spelled out after the name."""
+    """An ELF header's machine, named as in platforms.yaml. 32-bit and big-endian code get a suffix."""
     is_32_bit, is_big_endian = head[4:5] == b"\1", head[5:6] == b"\2"
     (number,) = struct.unpack_from(">H" if is_big_endian else "<H", head.ljust(20, b"\0"), 18)
     name = _MACHINE_NAMES.get(number, f"machine {number}")

@@ -1,4 +1,4 @@
-"""Turning a package without machine code into the same package for another platform."""
+"""Converts a package that has no machine code to another platform."""
 
 from channelsmith.package.convert.package import convert_package
 from channelsmith.package.convert.portability import NotPortableError

@@ -1,4 +1,4 @@
-"""Finding machine code in a file by its content, through any archives and compression around it."""
+"""Finds machine code in a file by its content, also inside nested archives and compressed files."""
 
 import bz2
 import errno
@@ -28,7 +28,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
         stream, read_across_frames=True, closefd=False
     ),
 }
-_CLOSED_FORMATS = {
+_UNSUPPORTED_FORMATS = {
     b"7z\xbc\xaf\x27\x1c": "7z",
     b"Rar!\x1a\x07": "RAR",
     b"\xed\xab\xee\xdb": "RPM",
@@ -52,7 +52,7 @@ _DAMAGE = (
 
 
 class LimitError(Exception):
-    """There is more inside a package's files than will be searched."""
+    """A package's nested archives are too deep or too large to search."""
 
 
 class Search:
@@ -79,7 +79,7 @@ class Search:
             try:
                 yield from self._inside(name, head, copy, depth)
             except (*_DAMAGE, OSError) as error:
-                # gzip and bz2 report bad data as an OSError without a number. A full disk has one.
+                # gzip and bz2 report bad data as an OSError without an errno. A full disk has one.
                 if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
                     raise
                 yield f"{name} cannot be searched for machine code ({error})"
@@ -91,7 +91,7 @@ class Search:
                 with decompressor(stream) as plain:
                     yield from self.obstacles(name, plain, depth + 1)
                 return
-        for magic, format_name in _CLOSED_FORMATS.items():
+        for magic, format_name in _UNSUPPORTED_FORMATS.items():
             if head.startswith(magic):
                 yield f"{name} cannot be searched for machine code (it is in {format_name} format)"
                 return

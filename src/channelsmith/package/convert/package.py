@@ -1,4 +1,4 @@
-"""Copying a package, member by member, under another platform's name."""
+"""Copies a package member by member, with its metadata rewritten for another platform."""
 
 import tarfile
 from pathlib import Path

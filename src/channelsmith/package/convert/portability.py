@@ -1,4 +1,4 @@
-"""Deciding whether a package would work on another platform."""
+"""Decides whether a package would work on another platform."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Rewriting the metadata files that record a package's platform."""
+"""Rewrites the metadata files that record a package's platform."""
 
 import json
 from collections.abc import Iterator, Mapping

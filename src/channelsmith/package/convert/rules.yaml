@@ -1,4 +1,4 @@
-# What convert knows. Names are shell-style patterns.
+# The converter's tables. Names are shell-style patterns.
 
 # Systems whose packages are laid out as on Linux.
 source_systems: [linux, osx]

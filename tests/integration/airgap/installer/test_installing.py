@@ -93,7 +93,7 @@ def test_what_is_at_the_prefix_is_left_alone(installer, site):
     [
         (lambda data: data[:-1], "should have"),
         (lambda data: data[:-40] + bytes([data[-40] ^ 1]) + data[-39:], "checksum is wrong"),
-        (lambda data: data.replace(b"least_glibc=2.20", b"least_glibc=2.10"), "checksum is wrong"),
+        (lambda data: data.replace(b"min_glibc=2.20", b"min_glibc=2.10"), "checksum is wrong"),
     ],
 )
 def test_a_damaged_copy_is_refused(installer, site, tmp_path, damage, said):

@@ -103,14 +103,14 @@ def project(channelsmith, tmp_path):
 @pytest.fixture
 def walk(project, tmp_path):
     """Runs the blocks of a route, and yields each heading with what its blocks printed."""
-    for name in ("media", "keeper", "home", "tmp"):
+    for name in ("media", "admin", "home", "tmp"):
         (tmp_path / name).mkdir()
     both = {"MEDIA": str(tmp_path / "media")}
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     connected = os.environ | both | {"PATH": path}
     cluster = both | {"PATH": "/usr/bin:/bin", "HOME": tmp_path / "home", "TMPDIR": tmp_path / "tmp"}
     with (
-        shell([], connected, project.root) as keeper,
+        shell([], connected, project.root) as admin,
         shell(cut_off(cache_dir(), CHECKOUT), cluster, tmp_path / "home") as user,
     ):
         user('[ "$(id -u)" = 1000 ]; [ -z "$(ls -A ~)$(command -v conda channelsmith)" ]')
@@ -122,8 +122,8 @@ def walk(project, tmp_path):
                 yield (
                     heading,
                     "".join(
-                        # The keeper's real home has the settings that reach the registries, and gets no key.
-                        keeper(block.commands.replace("~/", f"{tmp_path}/keeper/"))
+                        # The admin's real home has the settings that reach the registries, and gets no key.
+                        admin(block.commands.replace("~/", f"{tmp_path}/admin/"))
                         if block.place == PLACES[0]
                         else user(block.commands)
                         for block in found

@@ -1,4 +1,4 @@
-"""Packages that a real compiler made wrong, each beside its sound twin."""
+"""Faulty packages from a real compiler, each compared with a correct one."""
 
 import io
 import json
@@ -118,7 +118,9 @@ def test_a_library_beside_the_module_needs_an_rpath(toolchain, audit, helper):
     assert audit({MODULE: needs_helper(toolchain, "-Wl,-rpath,$ORIGIN")} | beside) == {}
 
 
-def test_dependencies_at_hand_settle_it(toolchain, audit, helper, tmp_path, channelsmith):
+def test_dependency_files_decide_whether_a_library_is_missing(
+    toolchain, audit, helper, tmp_path, channelsmith
+):
     files = {MODULE: needs_helper(toolchain)}
     provider = make_package(tmp_path, "inner", files={"lib/libhelper.so.1": helper})
     leading = make_package(tmp_path / "a", "toolbox", depends=["inner"])

@@ -30,7 +30,7 @@ def fetched(spec, name=None):
 @pytest.mark.parametrize(
     "name", ["python", "numpy", "pillow", "openssl", "ncurses", "libstdcxx", "libprotobuf", "sleef", "tk"]
 )
-def test_a_sound_package_has_no_error(name):
+def test_a_working_package_has_no_error(name):
     report = audit_package(fetched(TORCHVISION, name))
     assert (report.machines, errors_in(report.findings)) == (["EM_X86_64"], [])
 
@@ -70,7 +70,7 @@ def test_a_real_link_script_that_downloads():
 
 @pytest.mark.full
 @pytest.mark.parametrize("spec", [PYTORCH3D, TORCHVISION])
-def test_with_every_dependency_at_hand_nothing_is_left_in_doubt(spec):
+def test_with_every_dependency_available_nothing_is_left_unverified(spec):
     dependencies = Solver().fetch(list(environment(spec).values()))
     assert audit_package(fetched(spec), Claims(dependencies=dependencies)).findings == []
     report = audit_package(fetched(spec), Claims(cxx11_abi=False, dependencies=dependencies))

@@ -24,7 +24,7 @@ from channelsmith.util.files import sha256_of
 
 @pytest.fixture(autouse=True)
 def no_toolkit(monkeypatch):
-    """The small conda-forge has no Python; tests/integration/mirror installs the real tools."""
+    """The small conda-forge has no Python; tests/integration/airgap/mirror installs the real tools."""
     monkeypatch.setattr(exporting, "gather_toolkit", lambda *arguments, **options: Toolkit())
 
 

@@ -106,7 +106,7 @@ def test_a_refused_first_import_leaves_no_folder(exporter, site):
     assert not site.parent.exists()
 
 
-def test_a_damaged_file_of_the_base_is_named_and_the_base_mends_it(exporter, site, update):
+def test_a_damaged_file_of_the_base_is_named_and_the_base_restores_it(exporter, site, update):
     flip(site / "conda-forge/linux-64/lib-1.0-0.conda", 50)
     with pytest.raises(ChannelsmithError, match=r"lib-1\.0-0\.conda is gone or damaged"):
         exporter.deliver(update, site)

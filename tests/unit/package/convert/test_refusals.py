@@ -167,7 +167,7 @@ def test_some_subdirs_are_never_converted(tmp_path, subdir, why):
     assert why in refusal(tmp_path, subdir=subdir)
 
 
-def test_doubts_are_logged_as_warnings(tmp_path, caplog):
+def test_possible_problems_are_logged_as_warnings(tmp_path, caplog):
     recipe = member("info/recipe/meta.yaml.template", data=b"run:\n  - nasm  # [x86_64]\n  - m4  # [unix]\n")
     package = make_package(tmp_path, depends=["zlib 1.3.1 hb9d3cd8_2", "six 1.17.0 pyhd8ed1ab_0"])
     convert_package(edit(package, recipe), POWER, tmp_path / "out")

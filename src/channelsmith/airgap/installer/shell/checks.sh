@@ -1,4 +1,4 @@
-# What is checked before anything is written. Each check names its problem, and all of them are run.
+# Checks that run before anything is written. All of them run, so that every problem is reported at once.
 
 problems=0
 
@@ -48,24 +48,24 @@ check_machine() {
 }
 
 check_glibc() {
-    [ -n "$least_glibc" ] || return 0
+    [ -n "$min_glibc" ] || return 0
     found=${CONDA_OVERRIDE_GLIBC:-$(getconf GNU_LIBC_VERSION 2>/dev/null | sed 's/.* //')}
-    if is_older "${found:-0}" "$least_glibc"; then
-        problem "the packages need glibc $least_glibc or later, but this machine has ${found:-none}" \
+    if is_older "${found:-0}" "$min_glibc"; then
+        problem "the packages need glibc $min_glibc or later, but this machine has ${found:-none}" \
             "If the compute nodes have a newer one, set CONDA_OVERRIDE_GLIBC to its version."
     fi
 }
 
 check_driver() {
-    [ -n "$least_cuda" ] || return 0
+    [ -n "$min_cuda" ] || return 0
     found=${CONDA_OVERRIDE_CUDA:-$(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA[A-Z ]* Version *: *\([0-9.]*\).*/\1/p')}
     advice="Set CONDA_OVERRIDE_CUDA to the compute nodes' version, to check that one instead."
     if [ -z "$found" ]; then
         printf 'note: %s\n  %s\n' \
-            "the packages need a driver with __cuda >=$least_cuda. This machine has none, as is usual on a login node." \
+            "the packages need a driver with __cuda >=$min_cuda. This machine has none, as is usual on a login node." \
             "$advice" >&2
-    elif is_older "$found" "$least_cuda"; then
-        problem "the packages need a driver with __cuda >=$least_cuda, but this one has CUDA $found" "$advice"
+    elif is_older "$found" "$min_cuda"; then
+        problem "the packages need a driver with __cuda >=$min_cuda, but this one has CUDA $found" "$advice"
     fi
 }
 

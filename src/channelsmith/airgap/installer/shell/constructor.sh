@@ -5,9 +5,9 @@ runs_target_programs=yes
 install_packages() {
     payload | head -c "$constructor_script_bytes" >"$work/constructor"
     # Its script looks for its packages in the file that $0 names, after a marked line. So a link to this
-    # file will do, and spares a copy.
+    # file will do, and avoids a copy.
     ln -s "$self" "$work/payload.sh"
-    # After a signal conda lives on for a moment, and writes. The log's reader ends only once conda has.
+    # After a signal conda keeps writing for a moment. The log's reader ends only once conda has.
     # shellcheck disable=SC2016
     {
         isolated sh -c '. "$HOME/constructor"' "$work/payload.sh" -b -f -p "$prefix" && : >"$work/installed"

@@ -27,7 +27,7 @@ site_files() {
     tail -c "$((site_bytes + 1 + payload_bytes))" "$self" | head -c "$site_bytes"
 }
 
-print_paper() {
+print_report() {
     site_files | tar -xzOf - "share/channelsmith/$1"
 }
 
@@ -35,11 +35,11 @@ unpack() {
     tar -xzf - -C "$prefix" --no-same-owner --no-same-permissions || fail "could not unpack into $prefix"
 }
 
-fill_in() {
-    LC_ALL=C sed -i "s|$stand_in|$prefix|g" "$@"
+replace_placeholder() {
+    LC_ALL=C sed -i "s|$placeholder|$prefix|g" "$@"
 }
 
-# Out of reach of the user's conda settings and home, and of a temporary folder that may be noexec.
+# Runs a command without the user's conda settings and home, or a temporary folder that may be noexec.
 isolated() {
     env -i PATH="$PATH" HOME="$work" TMPDIR="$work" LANG=C.UTF-8 \
         ${CONDA_OVERRIDE_GLIBC:+"CONDA_OVERRIDE_GLIBC=$CONDA_OVERRIDE_GLIBC"} "$@"
@@ -58,8 +58,8 @@ read_options() {
         -p*) prefix=${1#-p} ;;
         --check) only_check=yes ;;
         --for-other-nodes) other_nodes=yes ;;
-        --licences | --licenses) print_paper licences.txt; exit ;;
-        --sbom) print_paper sbom.cdx.json; exit ;;
+        --licences | --licenses) print_report licences.txt; exit ;;
+        --sbom) print_report sbom.cdx.json; exit ;;
         -h | --help) usage; exit ;;
         *) fail "unknown option '$1'; -h lists them" 2 ;;
         esac
@@ -73,7 +73,7 @@ ask() {
 }
 
 ask_questions() {
-    print_paper licences.txt | sed '/^== All /,$d'
+    print_report licences.txt | sed '/^== All /,$d'
     ask "Do you accept the packages' licences? [yes/no]"
     case $answer in
     [Yy] | [Yy][Ee][Ss]) ;;
@@ -86,7 +86,7 @@ ask_questions() {
 }
 
 # Sets `existing` to the nearest part of the prefix that is there already.
-settle_prefix() {
+resolve_prefix() {
     prefix=${prefix:-$default_prefix}
     case $prefix in \~/*) prefix=${HOME:-}/${prefix#??} ;; esac
     prefix=$(realpath -m -s -- "$prefix")
@@ -136,7 +136,7 @@ main() {
     self=$(realpath -- "$0")
     read_options "$@"
     [ -n "$batch$only_check" ] || ask_questions
-    settle_prefix
+    resolve_prefix
     check_everything
     if [ -n "$only_check" ]; then
         echo "$name $version can be installed into $prefix."
@@ -148,7 +148,7 @@ main() {
     install_packages
     site_files | unpack
     for file in $files_with_prefix; do
-        fill_in "$prefix/$file"
+        replace_placeholder "$prefix/$file"
     done
     rm -rf "$work"
     trap - EXIT
@@ -160,7 +160,7 @@ Installed.
 DONE
 }
 
-# Before set -e, and without exit, so that a shell that sources this file lives on.
+# Before set -e, and without exit, so that a shell that sources this file is not closed.
 if [ ! -f "$0" ] || [ "$(head -n 2 -- "$0" | tail -n 1 | tr -d '\0')" != "$title" ]; then
     echo "error: the installer reads its own file, so run it as 'sh FILE', not through a pipe or 'source'" >&2
     # shellcheck disable=SC2317

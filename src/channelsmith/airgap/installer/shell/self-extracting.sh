@@ -1,8 +1,8 @@
-# The payload is a linked environment, with lists of the places that hold a stand-in for its prefix.
+# The payload is a linked environment, with lists of the places that hold its placeholder prefix.
 
 relocate_text_files() {
     while IFS= read -r file; do
-        fill_in "$prefix/$file"
+        replace_placeholder "$prefix/$file"
         # Older kernels read only so much of a #! line.
         if [ "$(head -n 1 "$prefix/$file" | wc -c)" -gt 127 ]; then
             LC_ALL=C sed -i "1s|^#! *$prefix/[^ ]*/\([^ /]*\).*|#!/usr/bin/env \1|" "$prefix/$file"
@@ -14,7 +14,7 @@ relocate_text_files() {
 relocate_binaries() {
     while read -r offset length room file; do
         dd if="$prefix/$file" of="$work/string" bs=1 skip="$offset" count="$length" status=none
-        fill_in "$work/string"
+        replace_placeholder "$work/string"
         head -c "$room" /dev/zero >>"$work/string"
         dd if="$work/string" of="$prefix/$file" bs=1 seek="$offset" count="$room" conv=notrunc status=none
     done <"$work/binary-strings"

@@ -1,1 +1,1 @@
-"""The checks. Each takes what was read of a package and yields problems."""
+"""The audit's checks. Each takes a package's contents and yields problems."""

@@ -1,4 +1,4 @@
-"""The C++ ABI that binaries use towards PyTorch, against that PyTorch's."""
+"""Checks that binaries use the same C++ ABI as the PyTorch that they call."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""The archive's members: against paths.json, and against the prefix's walls."""
+"""Checks that the archive's members match paths.json and stay inside the prefix."""
 
 import posixpath
 from collections import Counter
@@ -48,15 +48,15 @@ def check_containment(contents: Contents) -> Iterator[Problem]:
     links = {
         posixpath.normpath(entry.name): entry.target for entry in contents.entries if entry.type == "symlink"
     }
-    # A link may be written through another, so it is also known by where it really lands.
+    # A link may be written through another, so it is also known by its resolved path.
     for entry in contents.entries:
-        if entry.type == "symlink" and (landed := _landing_place(entry.name, links)):
-            links[landed] = entry.target
+        if entry.type == "symlink" and (real_path := _install_path(entry.name, links)):
+            links[real_path] = entry.target
     names = Counter(posixpath.normpath(entry.name) for entry in contents.entries)
     for entry in contents.entries:
         # A file that shares its name with a link is written through that link.
         is_shared = entry.type != "symlink" and names[posixpath.normpath(entry.name)] > 1
-        if (_resolve if is_shared else _landing_place)(entry.name, links) is None:
+        if (_resolve if is_shared else _install_path)(entry.name, links) is None:
             yield Problem("unsafe-member", entry.name)
         elif entry.type == "special":
             yield Problem("unsafe-member", f"{entry.name} is a device or a pipe")
@@ -69,25 +69,26 @@ def check_containment(contents: Contents) -> Iterator[Problem]:
         if _resolve(name, relative) is None:
             yield Problem("unsafe-member", f"{name} -> {target}")
     for path in contents.metadata.paths or ():
-        if _landing_place(path, links) is None:
+        if _install_path(path, links) is None:
             yield Problem("unsafe-member", path)
 
 
-def _landing_place(name: str, links: Mapping[str, str]) -> str | None:
+def _install_path(name: str, links: Mapping[str, str]) -> str | None:
+    """Where a member is written, with its parent folders resolved. None if that is outside the prefix."""
     folder, last = posixpath.split(name)
     resolved = _resolve(name if last == ".." else folder, links)
     return None if resolved is None else posixpath.join(resolved, last)
 
 
 def _resolve(path: str, links: Mapping[str, str]) -> str | None:
-    """Where a path leads once the package's links exist; None if out of the prefix, or round in a loop."""
+    """Resolves a path through the package's links. None if it leaves the prefix or loops."""
     if path.startswith("/"):
         return None
     reached: list[str] = []
-    ahead = path.split("/")[::-1]
+    remaining = path.split("/")[::-1]
     followed = 0
-    while ahead:
-        part = ahead.pop()
+    while remaining:
+        part = remaining.pop()
         if part in ("", "."):
             continue
         if part == "..":
@@ -99,5 +100,5 @@ def _resolve(path: str, links: Mapping[str, str]) -> str | None:
         elif target.startswith("/") or (followed := followed + 1) > _MAX_LINKS:
             return None
         else:
-            ahead += target.split("/")[::-1]
+            remaining += target.split("/")[::-1]
     return "/".join(reached)

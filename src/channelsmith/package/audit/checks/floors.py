@@ -1,4 +1,4 @@
-"""The symbol versions that binaries need, against the oldest glibc and libstdc++ that the package allows."""
+"""Checks that binaries need no newer glibc or libstdc++ than the package's dependencies guarantee."""
 
 import posixpath
 import re
@@ -66,7 +66,7 @@ def _declared_floor(contents: Contents, names: Sequence[str]) -> Version:
 
 
 def _first_gcc_with(family: str, needed: Version) -> int:
-    """A version past the table's end is put down to its last series, the least that is certain."""
+    """The oldest GCC series that provides a symbol version, or the table's last if none does."""
     table = policy().cxx_runtime.newest_versions
     for series, versions in table.items():
         if any(version.startswith(f"{family}_") and parse_version(version) >= needed for version in versions):

@@ -1,4 +1,4 @@
-"""The GPU code that is really inside, against what is promised."""
+"""Checks that a package has GPU code for the architectures that it claims."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,28 +14,28 @@ from channelsmith.util.patterns import matches_any
 
 def check_gpu_code(contents: Contents, native: Sequence[Binary], claims: Claims) -> Iterator[Problem]:
     with_kernels = [binary for binary in contents.binaries if binary.gpu_images]
-    promised = images_named(claims.gpu_architectures)
-    if with_kernels and promised:
-        yield from _compare(with_kernels, promised)
-    elif not with_kernels and (claims.cuda or promised):
+    claimed = images_named(claims.gpu_architectures)
+    if with_kernels and claimed:
+        yield from _compare(with_kernels, claimed)
+    elif not with_kernels and (claims.cuda or claimed):
         built_for = f"CUDA {claims.cuda}" if claims.cuda else ", ".join(claims.gpu_architectures)
         yield Problem("cuda-without-kernels", f"it was built for {built_for}")
     elif not with_kernels and native and contents.metadata.claims is None:
-        yield from _judge_by_build_string(contents, native)
+        yield from _check_build_string(contents, native)
 
 
-def _compare(with_kernels: Sequence[Binary], promised: set[Image]) -> Iterator[Problem]:
+def _compare(with_kernels: Sequence[Binary], claimed: set[Image]) -> Iterator[Problem]:
     # Each module must be complete by itself. Loose cubins and fatbins are chosen among at run time.
     groups: dict[str, set[Image]] = {}
     for binary in with_kernels:
         name = "the set of cubins and fatbins" if binary.kind in ("cubin", "fatbin") else binary.path
         groups.setdefault(name, set()).update(binary.gpu_images)
     for name, images in groups.items():
-        if missing := promised - images:
+        if missing := claimed - images:
             yield Problem(
                 "gpu-architecture-missing", f"{name} lacks {_names(missing)} (it has {_names(images)})"
             )
-        if extra := images - promised:
+        if extra := images - claimed:
             yield Problem("gpu-architecture-extra", f"{name} has {_names(extra)}")
 
 
@@ -43,7 +43,7 @@ def _names(images: Iterable[Image]) -> str:
     return ", ".join(map(str, sorted(images)))
 
 
-def _judge_by_build_string(contents: Contents, native: Sequence[Binary]) -> Iterator[Problem]:
+def _check_build_string(contents: Contents, native: Sequence[Binary]) -> Iterator[Problem]:
     build = contents.metadata.build
     if not policy().cuda.build_string.search(build):
         return

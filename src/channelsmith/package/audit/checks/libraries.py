@@ -1,4 +1,4 @@
-"""Where binaries look for libraries, and whether anything provides them."""
+"""Checks that every library that a binary needs is provided and is on its search path."""
 
 import posixpath
 import re
@@ -17,14 +17,14 @@ _ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})(?=/|$)")
 class Providers:
     """What a package and its dependencies install, as far as that can be known."""
 
-    def __init__(self, contents: Contents, at_hand: Sequence[Dependency]) -> None:
-        by_name = {dependency.name: dependency for dependency in at_hand}
+    def __init__(self, contents: Contents, available: Sequence[Dependency]) -> None:
+        by_name = {dependency.name: dependency for dependency in available}
         reached: dict[str, None] = {}
-        ahead = [spec.name for spec in contents.depends]
-        while ahead:
-            if (name := ahead.pop(0)) not in reached:
+        queue = [spec.name for spec in contents.depends]
+        while queue:
+            if (name := queue.pop(0)) not in reached:
                 reached[name] = None
-                ahead += by_name[name].depends if name in by_name else []
+                queue += by_name[name].depends if name in by_name else []
         unopened = [name for name in reached if name not in by_name]
         known = [
             row for row in policy().providers if any(matches_any(name, row.packages) for name in unopened)
@@ -34,7 +34,7 @@ class Providers:
         self.unknown = [
             name for name in unopened if not any(matches_any(name, row.packages) for row in known)
         ]
-        # A file at hand that nothing leads to counts only if an unopened package might lead to it.
+        # A file that no known dependency pulls in counts only if an unopened package might pull it in.
         self.dependencies = [
             item
             for item in by_name.values()
@@ -74,14 +74,14 @@ def check_libraries(
             # A library inherits the RPATH of the program that loads it, and conda's programs have lib/.
             searched.add("lib")
         for library in binary.needed:
-            if outcome := _trouble_with(library, searched, providers):
+            if outcome := _problem_with(library, searched, providers):
                 users.setdefault((outcome, library), []).append(binary.path)
     for (outcome, library), paths in users.items():
         others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
         yield Problem(outcome, f"{library}, for {paths[0]}{others}")
 
 
-def _trouble_with(library: str, searched: set[str | None], providers: Providers) -> str:
+def _problem_with(library: str, searched: set[str | None], providers: Providers) -> str:
     if matches_any(library, policy().system_libraries):
         return ""
     # With a slash in it, the name is opened as it stands and no folder is searched.

@@ -1,4 +1,4 @@
-"""Link scripts that reach for the network, themselves or through a script that they run."""
+"""Checks that link scripts, and the scripts that they run, download nothing."""
 
 import posixpath
 import re

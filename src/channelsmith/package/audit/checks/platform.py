@@ -1,4 +1,4 @@
-"""Binaries against the platform that the package is for."""
+"""Checks that binaries are built for the package's platform and Python."""
 
 import re
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def check_platform(contents: Contents) -> Iterator[Problem]:
 
 
 def _toolchain_targets(contents: Contents) -> list[str]:
-    """Compilers and sysroots hold their target's code, and say so in their name: sysroot_linux-64."""
+    """The extra machines allowed in a compiler or sysroot, whose name has its target: sysroot_linux-64."""
     name = contents.metadata.name
     return [known.elf_machine for known in known_platforms().values() if name.endswith(f"_{known.subdir}")]
 

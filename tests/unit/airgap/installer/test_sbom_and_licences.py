@@ -1,4 +1,4 @@
-"""The SBOM, the licence report, and the least versions that are read from records."""
+"""The SBOM, the licence report, and the minimum versions that are read from records."""
 
 import io
 import json
@@ -8,7 +8,7 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 
 from channelsmith.airgap.installer import leaks
-from channelsmith.airgap.installer.packages import least_version
+from channelsmith.airgap.installer.packages import min_version
 from channelsmith.airgap.licences import flags_of, licence_report
 from channelsmith.airgap.sbom import sbom_of
 from channelsmith.conda.record import Record
@@ -74,7 +74,7 @@ def test_the_sbom_is_valid_and_follows_version_bounds():
 
 
 @pytest.mark.parametrize(
-    ("specs", "least"),
+    ("specs", "minimum"),
     [
         (["__glibc >=2.17,<3.0.a0", "__glibc >=2.9"], "2.17"),
         (["__glibc >2.17"], "2.28"),
@@ -82,8 +82,8 @@ def test_the_sbom_is_valid_and_follows_version_bounds():
         (["__glibc_other >=9", "python"], None),
     ],
 )
-def test_the_least_glibc_suits_every_package(specs, least):
-    assert least_version([record(depends=[spec]) for spec in specs], "__glibc", "2.28") == least
+def test_the_minimum_glibc_suits_every_package(specs, minimum):
+    assert min_version([record(depends=[spec]) for spec in specs], "__glibc", "2.28") == minimum
 
 
 def test_a_secret_is_found_across_chunks_and_an_address_only_in_metadata():

@@ -30,8 +30,8 @@ def packages_in(exported):
         return sorted(name for name in tar.getnames() if name.endswith(".conda"))
 
 
-def test_the_closure_arrives_as_two_sound_channels(exporter, site):
-    add_token(exporter.channel, "keeper", "write")
+def test_the_closure_arrives_as_two_valid_channels(exporter, site):
+    add_token(exporter.channel, "admin", "write")
     imported = exporter.deliver(exporter.export(), site)
     assert sorted(imported.added) == [
         "conda-forge/linux-64/lib-1.0-0.conda",
@@ -44,7 +44,7 @@ def test_the_closure_arrives_as_two_sound_channels(exporter, site):
     assert not list(site.rglob("tokens.json"))
 
 
-def test_conda_forges_records_are_its_indexs_and_follow_its_later_patches(exporter, site):
+def test_conda_forges_records_are_those_of_its_index_and_follow_its_later_patches(exporter, site):
     first = exporter.export()
     exporter.deliver(first, site)
     assert index_of(site / "conda-forge")["lib-1.0-0.conda"]["depends"] == ["zlib"]
@@ -146,7 +146,7 @@ def test_parts_fit_their_size_and_import_from_anywhere(exporter, tmp_path):
     check("two-disks", others[0].rename(tmp_path / "second-disk" / others[0].name), first)
 
 
-def test_the_reports_travel_with_the_archive_and_name_no_folder(exporter, site, tmp_path):
+def test_the_reports_are_in_the_archive_and_name_no_folder(exporter, site, tmp_path):
     exporter.deliver(exported := exporter.export(), site)
     reports = site / "reports" / exported.manifest.export.id
     assert (reports / "licences.txt").read_text() == exported.licences.read_text()
