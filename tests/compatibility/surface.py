@@ -202,9 +202,21 @@ def describe_api(names):
     }
 
 
-def describe_inputs(folder):
-    """The digests that decide whether each job of a project is rebuilt; None for a job with no lock."""
+def _jobs_of(folder):
     planner = load("channelsmith.cli.project:open_planner")(Path(folder))
     jobs = load("channelsmith.plan.jobs:select_jobs")(planner.project)
     jobs = load("channelsmith.plan.jobs:with_prerequisites")(jobs)
-    return {f"{job.name} {job.stack} {job.platform.subdir}": planner.inputs(job) for job in jobs}
+    return planner, {f"{job.name} {job.stack} {job.platform.subdir}": job for job in jobs}
+
+
+def describe_inputs(folder):
+    """The digests that decide whether each job of a project is rebuilt; None for a job with no lock."""
+    planner, jobs = _jobs_of(folder)
+    return {name: planner.inputs(job) for name, job in jobs.items()}
+
+
+def describe_smoke_digests(folder):
+    """The digest that decides whether each recipe's smoke test is run again."""
+    subject = load("channelsmith.smoke.subjects:Subject")
+    jobs = _jobs_of(folder)[1].values()
+    return {job.name: subject(job, Path(), "").smoke_digest for job in jobs if job.recipe.smoke_file}

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from channelsmith.util.findings.catalogue import all_rules
 from compatibility import surface
 from compatibility.release import FIXTURES, recorded
+
+from channelsmith.util.findings.catalogue import all_rules
 
 API = recorded("api.json")
 LISTED = (FIXTURES / "names.txt").read_text().split()

@@ -25,3 +25,7 @@ def test_it_plans_the_same_jobs(project, channelsmith):
 
 def test_no_job_would_be_rebuilt_or_locked_again(project):
     assert surface.describe_inputs(project) == RECORDED["inputs"]
+
+
+def test_no_smoke_test_would_be_run_again(project):
+    assert surface.describe_smoke_digests(project) == RECORDED["smoke digests"]

@@ -126,6 +126,7 @@ def write_stock(release):
         # Each job keeps only the pins that differ from its stack's.
         "plan": {f"{job['recipe']} {job['stack']} {job['platform']}": job for job in jobs},
         "inputs": release.call("describe_inputs", str(project)),
+        "smoke digests": release.call("describe_smoke_digests", str(project)),
     }
     write_tables(release.fixtures / "stock-project.json", tables)
 
