@@ -99,12 +99,16 @@ def unmet_specs(specs: Iterable[str], records: Iterable[Record]) -> list[str]:
 def solve_for_oldest_glibc(
     solver: Solver, specs: Sequence[str], subdir: str, glibcs: Sequence[str], prefer: Sequence[Record] = ()
 ) -> ToolLock:
-    """Solve for the first of `glibcs` that works."""
+    """Solve for the first of `glibcs` that works. The packages in `prefer` are kept where they fit."""
+    # The solver hands a preferred record back without its licence and other fields.
+    whole = {record.sha256: record for record in prefer}
     for glibc in glibcs:
         try:
-            return ToolLock(solver.solve(specs, [CHANNEL], subdir, {"__glibc": glibc}, prefer), glibc)
+            solved = solver.solve(specs, [CHANNEL], subdir, {"__glibc": glibc}, prefer)
         except UnsolvableError as error:
             reason = error.message
+        else:
+            return ToolLock([whole.get(record.sha256, record) for record in solved], glibc)
     raise UnsolvableError(f"{CHANNEL} cannot supply {', '.join(specs)} for {subdir}:\n{reason}")
 
 

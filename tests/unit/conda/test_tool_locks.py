@@ -39,6 +39,11 @@ def test_a_lock_meets_its_specs_and_holds_just_what_they_need(subdir, name):
     assert {record.subdir for record in lock.records} <= {subdir, "noarch"}
 
 
+def test_locked_records_keep_the_licences_that_a_mirror_reports():
+    records = [record for subdir, name in LOCKED for record in read_locks(subdir)[name].records]
+    assert {record.name for record in records if not record.index.get("license")} == set()
+
+
 def test_a_spec_that_the_lock_does_not_meet_is_noticed():
     records = read_locks(REFERENCE_PLATFORM)["conda-build"].records
     assert unmet_specs(["conda", "conda-build <3", "boa"], records) == ["conda-build <3", "boa"]
