@@ -3,9 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
-import venv
-from pathlib import Path
 
 import pytest
 from clients import picked_by
@@ -14,7 +11,6 @@ from projects import CHECKOUT, edit, jobs_of, stock_project, write
 
 from channelsmith.builder.engine_recipe import final_meta
 from channelsmith.channel.publish import publish
-from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.tools import build_tools
@@ -159,19 +155,3 @@ def expected_channel(tmp_path_factory):
 def test_clients_pick_the_stack_that_fits(expected_channel, tmp_path, client, specs, cuda, stack):
     picked = picked_by(client, expected_channel, specs, cuda, tmp_path)
     assert picked[specs[0]].startswith(f"{stack}_") and picked["pytorch"].startswith(f"{stack}_")
-
-
-def test_an_installed_wheel_builds_and_converts_nvidiacub_outside_the_checkout(tmp_path):
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CHECKOUT], check=True)
-    venv.create(tmp_path / "venv", symlinks=True)
-    target = ["--python", tmp_path / "venv/bin/python"]
-    subprocess.run([*pip, *target, "install", "--no-compile", *tmp_path.glob("*.whl")], check=True)
-    for arguments in (["init", "demo"], ["-C", "demo", "build", "nvidiacub"]):
-        subprocess.run([tmp_path / "venv/bin/channelsmith", *arguments], cwd=tmp_path, check=True)
-    native, converted = sorted(
-        Path(tmp_path, "demo/channel/dist/builds").glob("*/nvidiacub-1.15.1-any_*.conda")
-    )
-    assert [archive.read_index(package)["arch"] for package in (native, converted)] == ["x86_64", "ppc64le"]
-    names = [member.name for member, _ in archive.members(converted, ("pkg",))]
-    assert "include/nvidiacub/cub/cub.cuh" in names

@@ -1,3 +1,5 @@
+"""scripts/setup on a cluster whose own Python is too old."""
+
 import os
 import shutil
 import subprocess
@@ -10,7 +12,7 @@ from channelsmith.conda.tools import tool_environment
 pytestmark = pytest.mark.full
 
 
-def test_the_tool_starts_on_an_old_system_python_by_way_of_the_sites_mamba(tmp_path):
+def test_the_tool_starts_on_an_old_system_python_through_the_sites_mamba(tmp_path):
     checkout = shutil.copytree(
         CHECKOUT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "dist", "tests")
     )

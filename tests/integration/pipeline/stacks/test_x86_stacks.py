@@ -103,7 +103,7 @@ def test_the_thc_of_2019_compiles_with_todays_nvcc(channelsmith, cuda130, tmp_pa
 
 @pytest.mark.parametrize("name", ["pytorch3d", "maskrcnn-benchmark"])
 def test_cuda102s_build_script_drives_a_pytorch_for_cuda_10_2(tmp_path, name):
-    """The makers' 1.6.0 wheel is the nearest to that stack's PyTorch that a registry serves."""
+    """Upstream's 1.6.0 wheel is the nearest to that stack's PyTorch that a registry serves."""
     project = load_project(CHECKOUT)
     (pytorch,) = select_jobs(project, ["pytorch-upstream"], ["torch16"])
     specs = ["python 3.8.*", "numpy", "future", "pip", "wheel", "setuptools", "ninja"]
