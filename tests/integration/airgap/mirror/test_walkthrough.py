@@ -1,4 +1,4 @@
-"""Every command of docs/airgap.md, with the stock packages, on a cluster that has nothing."""
+"""Every command of the guide to installing without internet, on a cluster that has nothing."""
 
 import json
 import os
@@ -22,7 +22,7 @@ from channelsmith.conda import archive
 from channelsmith.project import load_project
 from channelsmith.util.cache import cache_dir
 
-PAGE = CHECKOUT / "docs/airgap.md"
+PAGE = CHECKOUT / "docs/how-to/install-without-internet.md"
 PLACES = ("the connected machine", "the login node", "a compute node")
 ROUTES = ("The installer route", "The mirror route")
 DONE = "-- the block is done --"

@@ -60,7 +60,7 @@ def test_bad_metadata_is_named(tmp_path, name, data, message):
 
 
 def test_the_manual_has_every_field():
-    manual = (ROOT / "docs" / "audit.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "audit.md").read_text()
     assert [field.name for field in fields(AuditReport) if f"`{field.name}`" not in manual] == []
 
 
