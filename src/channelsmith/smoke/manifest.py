@@ -5,11 +5,14 @@ These are TypedDicts because the payload has no pydantic, and imports them only 
 
 from typing import NotRequired
 
+from pydantic import ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from channelsmith.smoke.result import Device, Runtime
 
 
+# The package's other claims are passed on, for programs that read `PackageUnderTest.description`.
+@with_config(ConfigDict(extra="allow"))
 class RuntimeClaims(TypedDict):
     """What a package was built for, which the machine must match. None: the package does not depend on it."""
 

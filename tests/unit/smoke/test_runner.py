@@ -13,6 +13,7 @@ from packages import make_package
 from projects import small_project, write
 
 from channelsmith.channel.publish import publish
+from channelsmith.plan.inputs import claims_of
 from channelsmith.plan.jobs import select_jobs
 from channelsmith.project import load_project
 from channelsmith.smoke.payload.session import is_failure, run_packages, summary
@@ -157,3 +158,10 @@ def test_a_package_that_channelsmith_did_not_build_is_refused_by_name(tmp_path):
     package = PackageUnderTest(job, make_package(tmp_path, "app", "1"), "0" * 64)
     with pytest.raises(InputError, match=r"app-1-\S+ cannot be smoke-tested"):
         _ = package.description
+
+
+def test_a_description_has_all_of_the_packages_claims(tmp_path):
+    [job] = select_jobs(load_project(small_project(tmp_path / "project")), ["app"], ["old"])
+    claims = {"format": 1, **claims_of(job)}
+    file = make_package(tmp_path, "app", "1", files={"info/channelsmith.json": json.dumps(claims).encode()})
+    assert PackageUnderTest(job, file, "0" * 64).description["claims"] == claims
