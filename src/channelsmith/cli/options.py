@@ -45,7 +45,7 @@ _scheduler_option = click.option(
 
 def stack_option(default: str) -> Callable[[Function], Function]:
     """`default` says in words which stacks the command takes without the option."""
-    text = f"Only this stack. May be repeated. By default, {default}."
+    text = f"Only this stack. May be repeated. Without it, {default}."
     return click.option("--stack", "stacks", multiple=True, metavar="S", help=text)
 
 

@@ -32,7 +32,7 @@ class PlanOutput(JsonObject):
 
 @command()
 @recipes_argument
-@stack_option("all")
+@stack_option("every stack")
 @platform_option
 @source_option
 @json_option(PlanOutput)
@@ -76,7 +76,7 @@ class LockOutput(JsonObject):
 
 @command()
 @recipes_argument
-@stack_option("all")
+@stack_option("every stack")
 @platform_option
 @click.option("--update", is_flag=True, help="Solve current locks again too, for the newest packages.")
 @json_option(LockOutput)

@@ -87,13 +87,15 @@ def serve(
             log.warning("nobody can read it yet: run 'channelsmith token add NAME --channel %s'", channel)
         url = f"{listener.base_url}/{listener.name}/"
         snippet = condarc_snippet(listener.name, listener.base_url, companions_of(channel))
-        if as_json:
-            print_json(ServeOutput(url=url, condarc=snippet))
-        else:
-            # All of it is YAML, so that it can be pasted whole.
-            say(f"# Serving {url}\n# Put this in ~/.condarc, and a token in ${TOKEN_VARIABLE}:\n{snippet}")
         # Ctrl-C and SIGTERM are the normal ways to stop a server, so it exits with 0.
         with suppress(KeyboardInterrupt):
+            if as_json:
+                print_json(ServeOutput(url=url, condarc=snippet))
+            else:
+                # All of it is YAML, so that it can be pasted whole.
+                say(
+                    f"# Serving {url}\n# Put this in ~/.condarc, and a token in ${TOKEN_VARIABLE}:\n{snippet}"
+                )
             listener.run()
 
 

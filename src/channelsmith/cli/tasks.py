@@ -17,6 +17,7 @@ TASKS = {
         Entry("add", "add", "Write a recipe for an extension."),
         Entry("add-platform", "project", "Build for another CPU architecture too."),
         Entry("lint", "project", "Check the recipes for mistakes."),
+        Entry("upgrade", "upgrade", "Update a project made by an earlier release."),
     ),
     "Build and test": (
         Entry("run", "run", "Build, audit, test and promote, in one command."),

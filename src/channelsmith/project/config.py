@@ -1,4 +1,4 @@
-"""The schema of channel/channel.yaml."""
+"""The model of channel/channel.yaml. Its descriptions go into the JSON Schema that editors show."""
 
 import re
 from typing import Annotated, Any
@@ -10,25 +10,42 @@ from channelsmith.package.evidence import Level
 from channelsmith.util.errors import InputError
 
 FORMAT = 1
+SIZE_PATTERN = r"^\d{1,9}(\.\d+)? ?[kmgtKMGT][iI]?[bB]?$"
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """Let a single name stand for a list of one."""
     return [value] if isinstance(value, str) else value
 
 
-def _subdirs(value: Any) -> Any:
+def as_subdir(name: Any) -> str:
+    """Turn a platform's alias, such as power9, into conda's name for it."""
     try:
-        return [platform_named(str(name)).subdir for name in _as_list(value)]
+        return platform_named(str(name)).subdir
     except InputError as error:
         raise ValueError(f"{error.message}. {error.advice}") from error
 
 
-Names = Annotated[list[str], BeforeValidator(_as_list)]
-Platforms = Annotated[list[str], BeforeValidator(_subdirs)]
-# A stack's name starts a conda build string, which cannot hold a dash; "_" ends it there.
+def as_subdirs(value: Any) -> list[str]:
+    if value is None:
+        raise ValueError("name at least one platform")
+    return [as_subdir(name) for name in as_list(value)]
+
+
+def checked_size(value: Any) -> Any:
+    if not re.fullmatch(SIZE_PATTERN, str(value)):
+        raise ValueError("give a size with its unit, such as 64GB")
+    return value
+
+
+Names = Annotated[list[str], BeforeValidator(as_list)]
+Platforms = Annotated[list[str], BeforeValidator(as_subdirs)]
+# A stack's name is the first part of a conda build string, which allows no "-" and uses "_" as a separator.
 StackName = Annotated[str, Field(pattern=r"^[a-z0-9]+$")]
 PlainName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]*$")]
 Release = Annotated[str, Field(pattern=r"^[0-9]{1,4}(\.[0-9]{1,4}){0,2}$")]
+# One line of a batch script's header.
+Directive = Annotated[str, Field(pattern=r"^[^\r\n]+$")]
 
 
 class _Section(BaseModel):
@@ -43,76 +60,127 @@ class _Section(BaseModel):
 
 
 class StackConfig(_Section):
-    platforms: Annotated[Platforms, Field(min_length=1)]
-    recipes: Names
-    evidence: Level
-    default: bool = False
-    default_for: Platforms = []
-    also_for: dict[str, Platforms] = {}
-    label: PlainName | None = None
-    extra_channels: Names = []
-    cuda_home: str | None = None
-    # Each platform's packages are built on a machine of that platform, never cross-built.
-    native: bool = False
-    hint: str = ""
+    """What is built for one stack. The stack's versions are pinned in conda_build_config.yaml."""
+
+    platforms: Platforms = Field(min_length=1, description="The platforms to build for.")
+    recipes: Names = Field(description="The recipes to build. The recipes that they need are built too.")
+    evidence: Level = Field(description="How far a package must be tested before it is promoted.")
+    default: bool = Field(
+        default=False, description="Whether build, run and smoke take this stack without --stack."
+    )
+    default_for: Platforms = Field(
+        default=[], description="The platforms on which it is a default stack anyway."
+    )
+    also_for: dict[str, Platforms] = Field(
+        default={}, description="Further platforms for single recipes, by recipe."
+    )
+    label: PlainName | None = Field(
+        default=None, description="Promote to this label instead of the main channel."
+    )
+    extra_channels: Names = Field(
+        default=[],
+        description="Names, addresses or absolute folders of channels to search before conda-forge. "
+        "List conda-forge among them to set its place.",
+    )
+    cuda_home: str | None = Field(
+        default=None, description="The site's CUDA toolkit, to use in place of a package."
+    )
+    native: bool = Field(
+        default=False, description="Never cross-build: use a machine of each package's platform."
+    )
+    hint: str = Field(default="", description="Advice to print when the stack's channels lack its packages.")
 
 
 class EnvironmentConfig(_Section):
-    """What goes to an air-gapped site. `cuda` and `glibc` describe its nodes; the stack's pins by default."""
+    """A set of packages to take to a site without internet, in an installer or a mirror."""
 
-    stack: StackName
-    packages: Annotated[Names, Field(min_length=1)]
-    platforms: Platforms = []
-    cuda: Release | None = None
-    glibc: Release | None = None
-    version: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.]{0,63}$")] | None = None
-
-
-# One line of a batch script's header.
-Directive = Annotated[str, Field(pattern=r"^[^\r\n]+$")]
-
-
-def _size(value: Any) -> Any:
-    if not re.fullmatch(r"(?i)\d{1,9}(\.\d+)? ?[kmgt]i?b?", str(value)):
-        raise ValueError("give a size with its unit, such as 64GB")
-    return value
+    stack: StackName = Field(description="The stack whose builds it holds.")
+    packages: Names = Field(min_length=1, description="The conda specs to install.")
+    platforms: Platforms = Field(
+        default=[], description="The platforms of the site. By default, the stack's."
+    )
+    cuda: Release | None = Field(
+        default=None, description="The nodes' CUDA version. By default, the stack's."
+    )
+    glibc: Release | None = Field(
+        default=None, description="The nodes' glibc version. By default, the stack's."
+    )
+    version: Annotated[str, Field(pattern=r"^[0-9][A-Za-z0-9_.]{0,63}$")] | None = Field(
+        default=None, description="The version in the module file and the SBOM. By default, the day's date."
+    )
 
 
 class PoolConfig(_Section):
-    """One kind of batch job, each of which runs one worker. Most keys are dask-jobqueue's own."""
+    """One kind of batch job. Each job runs one Dask worker. Most keys are passed to dask-jobqueue."""
 
-    cores: Annotated[int, Field(ge=1)]
-    memory: Annotated[str, BeforeValidator(_size)]
-    jobs: Annotated[int, Field(ge=1, le=1000)] = 1
-    platform: Annotated[str, BeforeValidator(lambda name: _subdirs(str(name))[0])] | None = None
-    gpu: bool = False
-    queue: Directive | None = None
-    account: Directive | None = None
-    walltime: Directive | None = None
-    python: Directive | None = None
-    interface: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = None
-    job_extra_directives: Annotated[list[Directive], BeforeValidator(_as_list)] = []
-    job_directives_skip: Names = []
-    job_script_prologue: Names = []
+    cores: int = Field(ge=1, description="The cores that each job asks for.")
+    memory: Annotated[str, BeforeValidator(checked_size)] = Field(
+        description="The memory that each job asks for, with its unit, such as 64GB."
+    )
+    jobs: int = Field(default=1, ge=1, le=1000, description="The most jobs at once.")
+    platform: Annotated[str, BeforeValidator(as_subdir)] | None = Field(
+        default=None, description="The platform of the nodes. By default, this machine's."
+    )
+    gpu: bool = Field(
+        default=False, description="Whether the nodes have a GPU. Ask for it in job_extra_directives."
+    )
+    queue: Directive | None = Field(default=None, description="The queue or partition to submit to.")
+    account: Directive | None = Field(default=None, description="The account or project to charge.")
+    walltime: Directive | None = Field(default=None, description="The time limit of each job.")
+    python: Directive | None = Field(
+        default=None,
+        description="A Python on the nodes that has channelsmith. By default, the one that runs here.",
+    )
+    interface: Annotated[str, Field(pattern=r"^[\w.:-]+$")] | None = Field(
+        default=None, description="The network interface that the workers use, such as ib0."
+    )
+    job_extra_directives: Annotated[list[Directive], BeforeValidator(as_list)] = Field(
+        default=[], description="Further lines for the job script's header, such as --gres=gpu:1."
+    )
+    job_directives_skip: Names = Field(
+        default=[], description="Leave out the header lines that contain one of these."
+    )
+    job_script_prologue: Names = Field(default=[], description="Commands to run before the worker starts.")
 
 
 class ClusterConfig(_Section):
-    slurm: dict[PlainName, PoolConfig] = {}
-    lsf: dict[PlainName, PoolConfig] = {}
-    # The network on which batch jobs reach this machine.
-    interface: str | None = None
-    wait_seconds: Annotated[int, Field(ge=1)] = 60
-    queue_wait_minutes: Annotated[float, Field(gt=0)] = 120
+    """How --scheduler starts workers, and how long it waits for them."""
+
+    slurm: dict[PlainName, PoolConfig] = Field(
+        default={}, description="The kinds of Slurm job, by a name of yours."
+    )
+    lsf: dict[PlainName, PoolConfig] = Field(
+        default={}, description="The kinds of LSF job, by a name of yours."
+    )
+    interface: str | None = Field(
+        default=None, description="The network interface on which jobs reach this machine."
+    )
+    wait_seconds: int = Field(
+        default=60, ge=1, description="How long to wait for a worker that can do a task."
+    )
+    queue_wait_minutes: float = Field(
+        default=120, gt=0, description="How long a batch job may stay in the queue."
+    )
 
 
 class ChannelConfig(_Section):
-    format: int = FORMAT
-    name: PlainName
-    stacks: dict[StackName, StackConfig]
-    support: Names = []
-    acceptance: Names = []
-    cluster: ClusterConfig = ClusterConfig()
-    environments: dict[PlainName, EnvironmentConfig] = {}
+    """A channelsmith project's settings: what is built, and how it must be tested before users get it."""
+
+    format: int = Field(default=FORMAT, description="The version of this file's format.")
+    name: PlainName = Field(description="The channel's name. The channel is written to channel/dist/NAME.")
+    stacks: dict[StackName, StackConfig] = Field(
+        description="The stacks, by name. A name has only lower-case letters and digits."
+    )
+    support: Names = Field(
+        default=[], description="The packages that need only a passed audit to be promoted."
+    )
+    acceptance: Names = Field(
+        default=[], description="The packages that run installs at its end, as a user would."
+    )
+    cluster: ClusterConfig = Field(default_factory=ClusterConfig, description="The settings of --scheduler.")
+    environments: dict[PlainName, EnvironmentConfig] = Field(
+        default={}, description="What installer and mirror export can pack, by name."
+    )
 
     @field_validator("format")
     @classmethod

@@ -1,6 +1,5 @@
 """Feedstocks, rendered by the real conda-smithy and built by plain conda-build."""
 
-import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from engine_projects import files_of
+from json_outputs import validated
 from projects import edit, small_project, stock_project, write
 
 from channelsmith.conda.client import isolated_environment
@@ -17,7 +17,7 @@ from channelsmith.conda.tools import build_tools
 
 def feedstock_of(channelsmith, project, *arguments):
     result = channelsmith("-C", project, "feedstock", *arguments, "--json")
-    return Path(json.loads(result.stdout)["feedstock"])
+    return Path(validated("feedstock", result.stdout)["feedstock"])
 
 
 def test_a_stock_recipe_gets_its_stacks_pins_and_uploads_nowhere(channelsmith, tmp_path, closed_port):

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from json_outputs import validated
 from projects import CHECKOUT, built_by, edit, jobs_of, stock_project
 
 from channelsmith.channel.index import published_records
@@ -43,7 +44,7 @@ def promoted(folder):
 
 
 def test_run_proves_and_promotes_and_then_builds_nothing(channelsmith, folder, first_run):
-    report = json.loads(first_run.stdout)
+    report = validated("run", first_run.stdout)
     assert "chamferdist" in built_by(first_run) and len(promoted(folder)) == 1
     assert {job["recipe"] for job in report["not_built"]} == {"pytorch3d", "maskrcnn-benchmark"}
     checks = report["acceptance"]["packages"][0]["checks"]

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from clients import picked_by
+from json_outputs import validated
 from packages import make_package
 from projects import CHECKOUT, edit, jobs_of, stock_project, write
 
@@ -94,7 +95,7 @@ def test_lint_passes_the_stock_and_finds_real_faults(channelsmith, tmp_path):
     write(recipes / "_shared/extension/toolchain.py", "")
     edit(recipes / "maskrcnn-benchmark/meta.yaml", "57eec25b75144d9fb1a6857f32553e1574177daf", "main")
     edit(recipes / "acrv-datasets/meta.yaml", "package:", "{% set a = stack.upper() %}\npackage:")
-    findings = json.loads(channelsmith("-C", tmp_path, "lint", "--json", expect=1).stdout)["findings"]
+    findings = validated("lint", channelsmith("-C", tmp_path, "lint", "--json", expect=1).stdout)["findings"]
     assert {(finding["cause"].split()[0].rstrip(":"), finding["id"]) for finding in findings} == {
         ("chamferdist", "lint-smithy"),
         ("chamferdist", "lint-no-stack"),

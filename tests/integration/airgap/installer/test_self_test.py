@@ -6,6 +6,7 @@ import sys
 import crafted
 import pytest
 from installers import Site, package, project_with
+from json_outputs import validated
 from projects import write
 
 from channelsmith.project import load_project
@@ -31,7 +32,7 @@ def installed(channelsmith, tmp_path_factory):
     result = channelsmith("-C", project, "installer", "demo", "--self-extracting", "--staging", "--json")
     assert "from staging, and are not proven: app, python" in result.stderr
     site = Site(folder / "site")
-    site.install(json.loads(result.stdout)["installer"])
+    site.install(validated("installer", result.stdout)["installer"])
     return project, site
 
 

@@ -1,8 +1,7 @@
 """Real builds of small sources in the styles that the extensions from PyPI do not cover."""
 
-import json
-
 import pytest
+from json_outputs import validated
 from projects import stock_project, write
 
 HELPER = {
@@ -78,7 +77,9 @@ def test_added_folders_build_and_run(channelsmith, tmp_path):
     channelsmith("-C", project, "build", "tiny-ops")
     with (project / "recipes/tiny-ops/smoke.py").open("a") as smoke_file:
         smoke_file.write(CHECK)
-    (result,) = json.loads(channelsmith("-C", project, "smoke", "tiny-ops", "--json").stdout)["results"]
+    (result,) = validated("smoke", channelsmith("-C", project, "smoke", "tiny-ops", "--json").stdout)[
+        "results"
+    ]
     (outcome,) = (each for each in result["packages"] if each["name"] == "tiny-ops")
     assert outcome["file"].startswith("tiny-ops-1.10-cpu_")
     assert [check["passed"] for check in outcome["checks"]] == [True]
