@@ -2,7 +2,7 @@
 
     scripts/benchmark [--json] [--only ROW]...
 
-Exits with 1 if a target is missed. docs/speed.md has the method.
+Exits with 1 if a target is missed. docs/reference/performance.md has the method.
 """
 
 import argparse
