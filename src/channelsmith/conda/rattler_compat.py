@@ -14,6 +14,11 @@ def rattler_build_string(text: str) -> Any:
     return rattler.BuildString.new_unchecked(text) if hasattr(rattler, "BuildString") else text
 
 
+def rattler_subdir(subdir: str) -> Any:
+    """A platform as rattler takes it. Newer releases call the class Subdir, and deprecate Platform."""
+    return rattler.Subdir(subdir) if hasattr(rattler, "Subdir") else rattler.Platform(subdir)
+
+
 def can_link_for_another_prefix() -> bool:
     """Whether `rattler.install` can write a prefix into files that is not the folder it installs into."""
     return "alternative_target_prefix" in inspect.signature(rattler.install).parameters

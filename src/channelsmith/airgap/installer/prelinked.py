@@ -19,7 +19,7 @@ from channelsmith.airgap.installer.packages import Package, prefix_limit
 from channelsmith.airgap.installer.payload import Payload
 from channelsmith.airgap.installer.site_files import PLACEHOLDER, WORK_FOLDER, without_owner
 from channelsmith.conda.awaiting import wait_for
-from channelsmith.conda.rattler_compat import can_link_for_another_prefix
+from channelsmith.conda.rattler_compat import can_link_for_another_prefix, rattler_subdir
 from channelsmith.conda.solver import to_rattler
 from channelsmith.util.errors import ChannelsmithError
 
@@ -49,7 +49,7 @@ def prelink(packages: Sequence[Package], subdir: str, specs: Sequence[str], fold
             [to_rattler(package.record, package.file.as_uri()) for package in packages],
             prefix,
             cache_dir=folder / "cache",
-            platform=rattler.Platform(subdir),
+            platform=rattler_subdir(subdir),
             execute_link_scripts=False,
             show_progress=False,
             alternative_target_prefix=PLACEHOLDER,

@@ -1,4 +1,4 @@
-"""The self-test of a tiny environment, whose Python is a stand-in that calls this one."""
+"""The self-test of a tiny environment, whose Python is a script that calls this one."""
 
 import json
 import sys
@@ -25,7 +25,7 @@ def installed(channelsmith, tmp_path_factory):
     folder = tmp_path_factory.mktemp("self-test")
     python = package(folder, "python", {"bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n'.encode()})
     app = package(folder, "app", {"answer.txt": b"42"}, depends=["python"])
-    claims = json.dumps({"python": None, "pytorch": None}).encode()
+    claims = json.dumps({"python": None, "pytorch": None, "cuda": None, "cxx11_abi": None}).encode()
     crafted.edit(app, crafted.member("info/channelsmith.json", data=claims))
     project = project_with(folder / "project", [python, app], label="staging")
     write(project / "recipes/app/smoke.py", SMOKE)
