@@ -16,8 +16,8 @@ build:
 requirements:
   host:
     # Upstream's wheels bring these along.
-    - libcurand-dev  # [pytorch_builder != "makers" and cuda_provider == "conda-forge"]
-    - nccl  # [pytorch_builder != "makers"]
+    - libcurand-dev  # [pytorch_builder not in ("makers", "upstream") and cuda_provider == "conda-forge"]
+    - nccl  # [pytorch_builder not in ("makers", "upstream")]
   run:
     - python
     - numpy

@@ -150,9 +150,15 @@ class Recipe:
 
     @property
     def smoke_helpers(self) -> list[Path]:
-        """The modules that any smoke.py may import."""
+        """The modules that smoke.py may import.
+
+        They go into the smoke digest, so the built-in ones count only if the test names one of them.
+        """
         files = shared_folder(self.shared, "smoke")
-        return [files[name] for name in sorted(files) if name.endswith(".py") and "/" not in name]
+        helpers = [files[name] for name in sorted(files) if name.endswith(".py") and "/" not in name]
+        own = [path for path in helpers if path.is_relative_to(self.shared)]
+        text = b"\n".join(path.read_bytes() for path in (*self.folder.glob("smoke*.py"), *own))
+        return helpers if any(path.stem.encode() in text for path in helpers if path not in own) else own
 
     @property
     def tested_by_engine(self) -> bool:

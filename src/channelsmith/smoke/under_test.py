@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -69,7 +70,10 @@ class PackageUnderTest:
 
 def _runtime_claims(metadata: PackageMetadata) -> RuntimeClaims:
     try:
-        return TypeAdapter(RuntimeClaims).validate_python(metadata.document(CLAIMS_FILE))
+        claims = metadata.document(CLAIMS_FILE)
+        TypeAdapter(RuntimeClaims).validate_python(claims)
+        # Validation drops the keys that the runner does not need, and `description` has always had them.
+        return cast(RuntimeClaims, claims)
     except ValidationError as error:
         raise InputError(
             f"{metadata.package} cannot be smoke-tested: its {CLAIMS_FILE} is missing or damaged",

@@ -14,7 +14,7 @@ from channelsmith.airgap.installer.leaks import BUILD_PATH, SECRET, Leak, Scanne
 from channelsmith.airgap.installer.packages import Package
 from channelsmith.airgap.installer.shell_file import read_layout
 from channelsmith.conda import archive
-from channelsmith.package.audit.catalogue import first_few
+from channelsmith.package.audit.problems import first_few
 from channelsmith.util.errors import ChannelsmithError
 
 _SIZE_OF_LAST_PART = re.compile(rb"^boundary3=\$\(\( boundary2 \+ (\d+) \)\)$", re.M)

@@ -10,8 +10,8 @@ import rattler
 from channelsmith.airgap.environments import public_channel
 from channelsmith.conda.record import Record
 from channelsmith.conda.specs import accepts_version, spec_name, versions_named
-from channelsmith.package.audit.catalogue import catalogue, first_few
 from channelsmith.package.audit.checks.link_scripts import check_link_scripts
+from channelsmith.package.audit.problems import catalogue, first_few
 from channelsmith.package.metadata import PathEntry, read_metadata
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.versions import parse_version

@@ -5,7 +5,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from channelsmith.package.audit.catalogue import findings_for
 from channelsmith.package.audit.checks.cxx_abi import check_cxx_abi
 from channelsmith.package.audit.checks.files import check_containment, check_paths_json
 from channelsmith.package.audit.checks.floors import check_floors, newest_needed
@@ -17,6 +16,7 @@ from channelsmith.package.audit.claims import Claims, complete_claims
 from channelsmith.package.audit.contents import read_contents
 from channelsmith.package.audit.dependencies import read_dependency
 from channelsmith.package.audit.gpu_code import architecture_list
+from channelsmith.package.audit.problems import findings_for
 from channelsmith.util.findings import Finding
 from channelsmith.util.versions import format_version
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import Platform, known_platforms
 from channelsmith.conda.specs import Spec, parse_dependencies
-from channelsmith.package.audit.catalogue import first_few
+from channelsmith.package.audit.problems import first_few
 from channelsmith.package.convert.machine_code import LimitError, Search
 from channelsmith.package.convert.rules import fill, rules
 from channelsmith.package.metadata import INDEX_FILE, PackageMetadata

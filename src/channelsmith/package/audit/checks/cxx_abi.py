@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from channelsmith.package.audit.binaries import Binary
-from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.dependencies import Dependency
 from channelsmith.package.audit.policy import policy
+from channelsmith.package.audit.problems import Problem
 from channelsmith.util.patterns import matches_any
 from channelsmith.util.versions import parse_version
 

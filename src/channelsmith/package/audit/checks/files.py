@@ -4,8 +4,8 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents, Entry
+from channelsmith.package.audit.problems import Problem
 from channelsmith.package.metadata import PathEntry
 
 # Linux gives up on a path after this many links.

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from channelsmith.package.audit.binaries import Binary
-from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.dependencies import Dependency
 from channelsmith.package.audit.policy import policy
+from channelsmith.package.audit.problems import Problem
 from channelsmith.util.versions import Version, format_version, parse_version
 
 

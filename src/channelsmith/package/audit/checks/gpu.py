@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from channelsmith.package.audit.binaries import Binary
-from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.checks.cxx_abi import depends_on_torch
 from channelsmith.package.audit.claims import Claims
 from channelsmith.package.audit.contents import Contents
 from channelsmith.package.audit.gpu_code import Image, images_named
 from channelsmith.package.audit.policy import policy
+from channelsmith.package.audit.problems import Problem
 from channelsmith.util.patterns import matches_any
 
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from channelsmith.conda import archive
-from channelsmith.package.audit.catalogue import Problem
 from channelsmith.package.audit.policy import policy
+from channelsmith.package.audit.problems import Problem
 from channelsmith.util.files import decode_text
 
 MAX_SCRIPT_BYTES = 2**20

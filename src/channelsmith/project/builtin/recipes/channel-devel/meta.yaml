@@ -25,7 +25,7 @@ requirements:
 {% if accelerator == "cuda" and cuda_provider == "conda-forge" %}
     - cuda-version {{ cuda_compiler_version }}.*
     - cuda-cudart-dev
-{% if pytorch_builder != "makers" %}
+{% if pytorch_builder not in ("makers", "upstream") %}
     # PyTorch's headers include theirs. Upstream's wheels bring them along.
     - libcublas-dev
     - libcusolver-dev
