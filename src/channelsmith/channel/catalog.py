@@ -10,10 +10,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
+from channelsmith.channel.rules import FailedBuild, Rules
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import refuse_later_format
 
-FORMAT = 1
+# Format 1 had only `packages` and `log`.
+FORMAT = 2
 _NEEDED = {"name", "version", "build", "build_number", "subdir", "depends", "sha256", "md5", "size"}
 
 
@@ -71,6 +73,11 @@ class Catalog:
 
     packages: dict[str, Entry] = field(default_factory=dict)
     log: list[Event] = field(default_factory=list)
+    # None until a project has described itself to the channel.
+    rules: Rules | None = None
+    failed_builds: dict[str, FailedBuild] = field(default_factory=dict)
+    # The sha256 of each file that `prune` deleted, by "subdir/file". No other bytes may take its name.
+    pruned: dict[str, str] = field(default_factory=dict)
 
     def labels(self) -> list[str]:
         others = {label for entry in self.packages.values() for label in entry.labels} - {MAIN}
@@ -88,6 +95,9 @@ class Catalog:
             "format": FORMAT,
             "packages": {path: vars(entry) for path, entry in self.packages.items()},
             "log": [vars(event) for event in self.log],
+            "rules": self.rules and self.rules.model_dump(),
+            "failed_builds": {job: failure.model_dump() for job, failure in self.failed_builds.items()},
+            "pruned": self.pruned,
         }
         return json.dumps(document, separators=(",", ":")).encode()
 
@@ -99,6 +109,9 @@ class Catalog:
             catalog = cls(
                 {path: Entry(**entry) for path, entry in document["packages"].items()},
                 [Event(**event) for event in document["log"]],
+                document.get("rules") and Rules.model_validate(document["rules"]),
+                {job: FailedBuild(**each) for job, each in document.get("failed_builds", {}).items()},
+                {path: str(sha256) for path, sha256 in document.get("pruned", {}).items()},
             )
             # These become paths that are written to.
             for label in catalog.labels():

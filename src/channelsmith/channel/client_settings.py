@@ -1,12 +1,22 @@
 """Writes the conda settings that send `conda install -c NAME` to our server and to no other."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from channelsmith.util.yamlio import dump_yaml
 
 TOKEN_VARIABLE = "CHANNELSMITH_TOKEN"
+
+
+@dataclass(frozen=True)
+class ServedChannel:
+    """A channel on a running server, with a token that may read it."""
+
+    name: str
+    base_url: str
+    token: str
 
 
 def condarc_settings(

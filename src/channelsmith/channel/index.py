@@ -27,7 +27,8 @@ def published_records(
 
 def taken_file_names(channel: Path) -> set[str]:
     """Every published "subdir/file", under any label, yanked or not. These names cannot be reused."""
-    return set(_catalog_of(channel).packages)
+    catalog = _catalog_of(channel)
+    return {*catalog.packages, *catalog.pruned}
 
 
 def _catalog_of(channel: Path) -> Catalog:

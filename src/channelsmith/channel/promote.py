@@ -2,30 +2,22 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
+from channelsmith.channel.gate import Gate, Objection
 from channelsmith.channel.layout import MAIN, STAGING, checked_label, key_of
+from channelsmith.channel.releases import Releases
+from channelsmith.channel.rules import Policy as Policy
 from channelsmith.channel.selection import select
 from channelsmith.channel.solvability import unsolvable
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.conda.specs import spec_name
-from channelsmith.package.evidence import Level, meets
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
-
-
-class Policy(Protocol):
-    """What a project requires of a package before promotion, and which label it goes to."""
-
-    def required_evidence(self, name: str, build: str) -> Level: ...
-    def stack_of(self, name: str, build: str) -> str | None: ...
-    def label_of(self, name: str, build: str) -> str | None: ...
-    def dependency_channels(self, name: str, build: str) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -39,16 +31,15 @@ class Promotion:
 def promote(
     channel: Path | str,
     specs: Sequence[str],
-    policy: Policy,
+    policy: Policy | None = None,
     *,
     from_label: str = STAGING,
     to_label: str | None = None,
     override_reason: str | None = None,
 ) -> list[Promotion]:
-    """Lists the packages that `specs` match under their stack's label, or under `to_label`.
+    """List what `specs` match under its stack's label, or `to_label`: all of it, or nothing.
 
-    The packages stay listed under `from_label` too. With strict priority, a staging label that held only a
-    name's newest builds would hide that name's promoted ones from the tests of everything else.
+    The channel's own rules apply. `policy` speaks for stacks that they do not know, and may demand more.
     """
     from_label = checked_label(from_label)
     if override_reason is not None and not override_reason.strip():
@@ -57,37 +48,91 @@ def promote(
     store.catalog()
     promotions: list[Promotion] = []
 
-    def destination(entry: Entry) -> str:
-        return checked_label(to_label or policy.label_of(entry.record["name"], entry.record["build"]))
-
     def edit(change: Change) -> None:
-        packages = change.catalog.packages
         chosen = select(specs, _visible(change.catalog, from_label), f"the label '{from_label}'")
-        labels = {path: destination(packages[path]) for path in chosen}
-        promotions[:] = [Promotion(path, to, to not in packages[path].labels) for path, to in labels.items()]
-        moves: dict[str, list[str]] = defaultdict(list)
-        for item in promotions:
-            if item.changed:
-                moves[item.label].append(item.path)
-                change.placements.append(_placement(store, item, from_label, packages[item.path]))
-        blockers = _blockers(store, change.catalog, moves, policy)
-        if blockers and override_reason is None:
-            reasons = "\n".join(line for lines in blockers.values() for line in lines)
-            raise ChannelsmithError(
-                f"nothing was promoted:\n{textwrap.indent(reasons, '  ')}",
-                "Test the packages with 'channelsmith smoke' and promote them together with their "
-                "dependencies, or give --override REASON.",
-            )
-        for label, paths in moves.items():
-            for path in paths:
-                packages[path].labels.append(label)
-            overridden = blockers.get(label, [])
-            for blocker in overridden:
-                log.warning("overridden: %s", blocker)
-            change.record("promote", paths, label=label, reason=override_reason, details=overridden)
+        gate = Gate(Releases(change.catalog, policy, to_label), store.evidence)
+        new = _unlisted(gate.releases, chosen)
+        found = [*gate.objections(new).items(), *_solve_objections(gate.releases, new).items()]
+        promotions[:] = _move(store, change, gate.releases, chosen, from_label, found, override_reason)
 
     store.change(edit)
     return promotions
+
+
+def choose_promotions(gate: Gate, paths: Collection[str]) -> tuple[list[str], dict[str, Objection]]:
+    """Of the staged `paths`, those that can be promoted together, and why each of the others must wait."""
+    wanted = _unlisted(gate.releases, paths)
+    unsolvable: dict[str, Objection] = {}
+    while True:
+        held = gate.held_back(path for path in wanted if path not in unsolvable) | unsolvable
+        going = [path for path in wanted if path not in held]
+        if not (found := _solve_objections(gate.releases, going)):
+            return going, held
+        unsolvable |= found
+
+
+def promote_chosen(store: Store, paths: Sequence[str], who: str | None = None) -> list[Promotion]:
+    """Promote what `choose_promotions` chose. The evidence is judged again, now that nothing can change."""
+    promotions: list[Promotion] = []
+
+    def edit(change: Change) -> None:
+        change.who = who or change.who
+        chosen = select(paths, _visible(change.catalog, STAGING), f"the label '{STAGING}'")
+        gate = Gate(Releases(change.catalog), store.evidence)
+        found = list(gate.objections(_unlisted(gate.releases, chosen)).items())
+        promotions[:] = _move(store, change, gate.releases, chosen, STAGING, found, None)
+
+    store.change(edit)
+    return promotions
+
+
+def _unlisted(releases: Releases, paths: Collection[str]) -> list[str]:
+    return [
+        path for path in paths if releases.destination(path) not in releases.catalog.packages[path].labels
+    ]
+
+
+def _move(
+    store: Store,
+    change: Change,
+    releases: Releases,
+    paths: Sequence[str],
+    from_label: str,
+    objections: Sequence[tuple[str, Objection]],
+    override_reason: str | None,
+) -> list[Promotion]:
+    """The packages stay listed under `from_label` too.
+
+    With strict priority, a staging label that held only a name's newest builds would hide that name's
+    promoted ones from the tests of everything else.
+    """
+    packages, new = change.catalog.packages, _unlisted(releases, paths)
+    promotions = [Promotion(path, releases.destination(path), path in new) for path in paths]
+    change.placements += [
+        _placement(store, each, from_label, packages[each.path]) for each in promotions if each.changed
+    ]
+    if objections and override_reason is None:
+        reasons = "\n".join(f"{path} {objection.reason}" for path, objection in objections)
+        raise ChannelsmithError(
+            f"nothing was promoted:\n{textwrap.indent(reasons, '  ')}",
+            "'channelsmith status' gives the next step for each. Promote packages together with their "
+            "dependencies, or give --override REASON.",
+        )
+    for label, moved in _by_label(releases, new).items():
+        for path in moved:
+            packages[path].labels.append(label)
+        overridden = [f"{path} {objection.reason}" for path, objection in objections if path in moved]
+        for line in overridden:
+            log.warning("overridden: %s", line)
+        change.record("promote", moved, label=label, reason=override_reason, details=overridden)
+    return promotions
+
+
+def _by_label(releases: Releases, paths: Sequence[str]) -> dict[str, list[str]]:
+    moves = defaultdict(list)
+    for path in paths:
+        moves[releases.destination(path)].append(path)
+    return dict(moves)
 
 
 def _visible(catalog: Catalog, label: str) -> dict[str, Entry]:
@@ -104,35 +149,22 @@ def _placement(store: Store, item: Promotion, from_label: str, entry: Entry) -> 
     return Placement(key_of(item.label, item.path), source, entry.sha256)
 
 
-def _blockers(
-    store: Store, catalog: Catalog, moves: dict[str, list[str]], policy: Policy
-) -> dict[str, list[str]]:
-    """The reasons not to promote, by destination label."""
-    blockers = {}
-    for label, paths in moves.items():
-        lacking = [_lack_of_evidence(store, path, catalog.packages[path], policy) for path in paths]
-        if found := [*filter(None, lacking), *_solve_problems(catalog, label, moves, policy)]:
-            blockers[label] = found
-    return blockers
+def _solve_objections(releases: Releases, paths: Sequence[str]) -> dict[str, Objection]:
+    moves = _by_label(releases, paths)
+    return {
+        path: Objection("unsolvable", reason, releases.required(path))
+        for label in moves
+        for path, reason in _solve_problems(releases, label, moves).items()
+    }
 
 
-def _lack_of_evidence(store: Store, path: str, entry: Entry, policy: Policy) -> str | None:
-    name, build = entry.record["name"], entry.record["build"]
-    required = policy.required_evidence(name, build)
-    evidence = store.evidence(entry.sha256)
-    level = evidence.level if evidence else "built"
-    if not meets(level, required):
-        stack = policy.stack_of(name, build)
-        return f"{path} has evidence '{level}', and {f'stack {stack}' if stack else 'it'} needs '{required}'"
-    for failed in evidence.failed_levels if evidence else ():
-        if meets(required, failed):
-            return f"{path} failed its latest attempt at '{failed}'"
-    return None
+def _solve_problems(releases: Releases, label: str, moves: dict[str, list[str]]) -> dict[str, str]:
+    """Why each of the label's new packages would not install, or would keep another from installing."""
+    catalog = releases.catalog
+    paths_by_hash = {entry.sha256: path for path, entry in catalog.packages.items()}
 
-
-def _solve_problems(catalog: Catalog, label: str, moves: dict[str, list[str]], policy: Policy) -> list[str]:
     def channels_for(entry: Entry) -> list[str]:
-        return policy.dependency_channels(entry.record["name"], entry.record["build"])
+        return releases.dependency_channels(paths_by_hash[entry.sha256])
 
     # A label is used in front of the main channel.
     labels = list(dict.fromkeys((label, MAIN)))
@@ -146,10 +178,15 @@ def _solve_problems(catalog: Catalog, label: str, moves: dict[str, list[str]], p
     broken = [path for path in at_risk if path in failing]
     for path in unsolvable(broken, before, channels_for) if broken else ():
         del failing[path]
-    return [
-        f"{path} {'would no longer' if path in broken else 'does not'} solve in '{label}': {reason}"
-        for path, reason in failing.items()
-    ]
+    problems = {
+        path: f"does not solve in '{label}': {why}" for path, why in failing.items() if path not in broken
+    }
+    for path in failing.keys() & broken:
+        needed = set(map(spec_name, catalog.packages[path].indexed["depends"]))
+        for culprit in (each for each in moves[label] if releases.record(each)["name"] in needed):
+            hides = f"hides that name in other channels, so {path} would no longer solve"
+            problems.setdefault(culprit, f"{hides}: {failing[path]}")
+    return problems
 
 
 def _dependants_of_new_names(paths: Sequence[str], catalog: Catalog, listed: dict[str, Entry]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from channelsmith.channel.catalog import Catalog, Event, local_user, now
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY
+from channelsmith.channel.rules import ProjectUpdate, Rules
 from channelsmith.package.evidence import Evidence
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.redact import redact
@@ -52,6 +53,20 @@ class Change:
             self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details))
             self.stale_subdirs.update(path.partition("/")[0] for path in paths)
             self.edited = True
+
+    def apply(self, update: ProjectUpdate) -> None:
+        """Take in a project's rules and failed builds. A change to what the gate demands is logged."""
+        catalog, old = self.catalog, self.catalog.rules or Rules()
+        new = old.updated(update.rules)
+        details = [
+            f"{name}: {each.evidence}" for name, each in new.stacks.items() if old.stacks.get(name) != each
+        ]
+        details += [f"support: {', '.join(new.support)}"] if new.support != old.support else []
+        if details:
+            catalog.log.append(Event(now(), self.who, "set-rules", [], details=details))
+        failed = {job: each for job, each in (catalog.failed_builds | update.failed_builds).items() if each}
+        self.edited |= new != old or failed != catalog.failed_builds
+        catalog.rules, catalog.failed_builds = new if new != Rules() else None, failed
 
 
 class Store(ABC):

@@ -73,7 +73,7 @@ def publish(
 
     For a server, put a token with the scope write in CHANNELSMITH_TOKEN.
     """
-    from channelsmith.channel.destination import publish_to
+    from channelsmith.channel.publishing import publish_to
 
     outcomes = publish_to(packages, to, label, evidence_from=evidence_from)
     if as_json:

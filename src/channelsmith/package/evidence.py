@@ -1,6 +1,7 @@
 """Records which checks each package file has passed. Stored in the channel folder, by the file's sha256."""
 
 import json
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -10,10 +11,13 @@ from pydantic import BaseModel, Field, ValidationError
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import read_text, refuse_later_format, write_text
 
-FORMAT = 1
+# Format 1 had no `installed_with` or `compared`, and sorted its proofs by `at`. It is read as it is.
+FORMAT = 2
 
 Level = Literal["rendered", "built", "audited", "ran-emulated", "ran-cpu", "ran-gpu"]
 LEVELS: tuple[Level, ...] = get_args(Level)
+# What a package that belongs to no known stack must show.
+DEFAULT_EVIDENCE: Level = "ran-cpu"
 
 
 def meets(level: Level, required: Level) -> bool:
@@ -29,14 +33,52 @@ class Proof(BaseModel):
 
     level: Level
     passed: bool = True
-    at: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    # By the clock of the machine that ran it, so it orders nothing.
+    at: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
     where: dict[str, str] = {}
     runtime: Literal["installed", "site"] | None = None
     details: dict[str, Any] = {}
+    # The sha256 of each of our packages that was installed for the run, by name. None if that is not known.
+    installed_with: dict[str, str] | None = None
+    # False if the package loaded but its test has no check for this device. That earns no level.
+    compared: bool = True
+
+    @property
+    def test(self) -> str | None:
+        """The digest of the smoke test that ran."""
+        digest = self.details.get("smoke_digest")
+        return digest if isinstance(digest, str) else None
+
+    @property
+    def kind(self) -> tuple[Level, str | None]:
+        """Only a run of the same kind replaces this one."""
+        return self.level, self.runtime
+
+    @property
+    def description(self) -> str:
+        """Continues "it failed ..."."""
+        if not self.level.startswith("ran-"):
+            return "its audit" if self.level == "audited" else f"at '{self.level}'"
+        place = {"ran-cpu": "on the CPU", "ran-gpu": "on a GPU"}.get(self.level, "under emulation")
+        return f"its test {place}{' in a bundle' if self.runtime == 'site' else ''}"
+
+    def to_text(self) -> str:
+        """Proofs are compared as text, since a NaN is unequal even to itself."""
+        return json.dumps(self.model_dump(), sort_keys=True)
+
+
+def latest_of_each_kind(proofs: Iterable[Proof]) -> list[Proof]:
+    return list({proof.kind: proof for proof in proofs}.values())
+
+
+def level_of(proofs: Iterable[Proof]) -> Level:
+    """The highest level that these runs earned."""
+    earned: list[Level] = [proof.level for proof in proofs if proof.passed and proof.compared]
+    return max(earned, key=LEVELS.index, default="built")
 
 
 class Evidence(BaseModel):
-    """All recorded results for one package file."""
+    """All results for one package file, in the order in which they were recorded."""
 
     format: int = FORMAT
     sha256: str
@@ -45,27 +87,35 @@ class Evidence(BaseModel):
 
     @property
     def level(self) -> Level:
-        """The highest level whose latest attempt passed."""
-        latest = {proof.level: proof.passed for proof in self.proofs}
-        passed: list[Level] = [level for level in LEVELS if latest.get(level)]
-        return passed[-1] if passed else "built"
+        """The highest level that passed and has no standing failure. The gate also asks if it is current."""
+        latest = latest_of_each_kind(self.proofs)
+        return level_of(proof for proof in latest if proof.level not in self.failed_levels)
 
     @property
     def failed_levels(self) -> list[Level]:
-        """The levels whose latest attempt failed."""
-        latest = {proof.level: proof.passed for proof in self.proofs}
-        return [level for level in LEVELS if latest.get(level) is False]
+        """The levels with a failure that no run of the same kind has made good."""
+        failed = {proof.level for proof in latest_of_each_kind(self.proofs) if not proof.passed}
+        return [level for level in LEVELS if level in failed]
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.model_dump(), indent=1, sort_keys=True).encode() + b"\n"
 
+    def with_proof(self, proof: Proof) -> "Evidence":
+        """With a new result last. One that was recorded before keeps its place."""
+        is_known = proof.to_text() in map(Proof.to_text, self.proofs)
+        return self if is_known else self._holding([*self.proofs, proof])
+
     def merged(self, other: "Evidence") -> "Evidence":
-        # Compared as text, since a NaN is unequal even to itself.
-        proofs = {
-            json.dumps(proof.model_dump(), sort_keys=True): proof for proof in self.proofs + other.proofs
-        }
-        # Results arrive from other machines in any order.
-        return self.model_copy(update={"proofs": sorted(proofs.values(), key=lambda proof: proof.at)})
+        """With the proofs of another copy. A pass there does not undo a failure that it never saw."""
+        ours, theirs = ({proof.to_text(): proof for proof in each.proofs} for each in (self, other))
+        if not (new := [proof for text, proof in theirs.items() if text not in ours]):
+            return self
+        standing = [each.to_text() for each in latest_of_each_kind(self.proofs) if not each.passed]
+        unseen = [ours.pop(text) for text in standing if text not in theirs]
+        return self._holding([*ours.values(), *new, *unseen])
+
+    def _holding(self, proofs: list[Proof]) -> "Evidence":
+        return self.model_copy(update={"format": FORMAT, "proofs": proofs})
 
 
 def parse_evidence(raw: str | bytes, origin: str, sha256: str | None = None) -> Evidence:
@@ -100,15 +150,18 @@ class EvidenceStore:
         return evidence.level if evidence else "built"
 
     def add(self, sha256: str, file: str, proof: Proof) -> None:
-        self.merge(Evidence(sha256=sha256, file=file, proofs=[proof]))
+        self._update(sha256, file, lambda known: known.with_proof(proof))
 
     def merge(self, evidence: Evidence) -> None:
         """Adds the proofs that are not stored yet."""
+        self._update(evidence.sha256, evidence.file, lambda known: known.merged(evidence))
+
+    def _update(self, sha256: str, file: str, change: Callable[[Evidence], Evidence]) -> None:
         # Loaded late: planning only reads, and should start at once.
         from filelock import FileLock
 
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / ".lock"):
-            known = self.get(evidence.sha256) or Evidence(sha256=evidence.sha256, file=evidence.file)
-            if len((merged := known.merged(evidence)).proofs) > len(known.proofs):
-                write_text(self._folder / f"{evidence.sha256}.json", merged.to_bytes().decode())
+            known = self.get(sha256) or Evidence(sha256=sha256, file=file)
+            if (changed := change(known)) is not known:
+                write_text(self._folder / f"{sha256}.json", changed.to_bytes().decode())

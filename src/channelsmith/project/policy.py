@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from channelsmith.package.build_string import ANY_STACK, BuildString
-from channelsmith.package.evidence import Level
+from channelsmith.package.evidence import DEFAULT_EVIDENCE, Level
 from channelsmith.project import CONFIG_FILE, Project, load_project
 from channelsmith.project.stock import stock_folder
-
-# What a package that belongs to no known stack must show.
-DEFAULT_EVIDENCE: Level = "ran-cpu"
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,17 @@
 
 import json
 import os
-import secrets
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import timedelta
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
 from filelock import FileLock
 
+from channelsmith.channel.client_settings import ServedChannel as ServedChannel
 from channelsmith.channel.client_settings import condarc_settings
-from channelsmith.channel.server.background import serving
-from channelsmith.channel.tokens import add_token, revoke_token
+from channelsmith.channel.server.background import served_folder
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.package_cache import evict
 from channelsmith.conda.settings import CondaSettings
@@ -25,25 +22,9 @@ from channelsmith.util.cache import cache_dir
 from channelsmith.util.process import run_logged
 
 
-@dataclass(frozen=True)
-class ServedChannel:
-    """The project's channel on a running server, with a token that may read it."""
-
-    name: str
-    base_url: str
-    token: str
-
-
-@contextmanager
-def served(project: Project) -> Iterator[ServedChannel]:
-    """Serve the project's channel on a loopback port, with a token that is revoked after the block."""
-    name = f"smoke-{secrets.token_hex(4)}"
-    token = add_token(project.channel, name, "read", expires_in=timedelta(days=1))
-    try:
-        with serving(project.channel) as base_url:
-            yield ServedChannel(project.config.name, base_url, token)
-    finally:
-        revoke_token(project.channel, name)
+def served(project: Project) -> AbstractContextManager[ServedChannel]:
+    """Serve the project's own channel on a loopback port, with a token that ends with the block."""
+    return served_folder(project.channel)
 
 
 class InstalledRecord(TypedDict):

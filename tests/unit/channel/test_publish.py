@@ -253,9 +253,9 @@ def test_an_unlisted_file_is_adopted_if_it_is_the_same_and_never_overwritten(mak
 def test_a_later_format_is_refused(make, channel):
     publish([], channel)
     path = channel / ".channelsmith" / "catalog.json"
-    assert json.loads(path.read_text())["format"] == 1
-    path.write_text('{"format": 2}')
-    with pytest.raises(InputError, match="has format 2"):
+    assert json.loads(path.read_text())["format"] == 2
+    path.write_text('{"format": 3}')
+    with pytest.raises(InputError, match="has format 3"):
         publish([make()], channel)
 
 

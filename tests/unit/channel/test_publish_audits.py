@@ -15,4 +15,6 @@ def test_publish_audits_once_and_promote_refuses_what_failed(channelsmith, tmp_p
     channelsmith(*arguments)
     proofs = [EvidenceStore(channel).get(sha256_of(package)).proofs for package in (good, bad)]
     assert [[proof.passed for proof in each] for each in proofs] == [[True], [False]]
-    assert "needs 'audited'" in channelsmith("promote", "torch-compat", "--channel", channel, expect=1).stderr
+    assert (
+        "failed its audit" in channelsmith("promote", "torch-compat", "--channel", channel, expect=1).stderr
+    )

@@ -11,9 +11,10 @@ from channelsmith.airgap.environments import public_channel
 from channelsmith.conda.record import Record
 from channelsmith.conda.specs import accepts_version, spec_name, versions_named
 from channelsmith.package.audit.checks.link_scripts import check_link_scripts
-from channelsmith.package.audit.problems import catalogue, first_few
+from channelsmith.package.audit.problems import first_few
 from channelsmith.package.metadata import PathEntry, read_metadata
 from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.findings.catalogue import rules
 from channelsmith.util.versions import parse_version
 
 BLOCK_BYTES = 4096
@@ -70,7 +71,7 @@ def refuse_downloads(packages: Sequence[Package]) -> None:
     if found:
         raise ChannelsmithError(
             "\n".join(["a link script downloads, so the install would fail without a network:", *found]),
-            catalogue()["link-script-downloads"].fix,
+            rules("audit")["link-script-downloads"].fix,
         )
 
 

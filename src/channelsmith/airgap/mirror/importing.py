@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -198,7 +198,7 @@ class _Update:
         for later in (other for newer in self._newer for other in newer.items if other.path == item.path):
             if self._store.has(later):
                 known = Catalog.from_bytes(self._store.document(later), later.path)
-                catalog = Catalog(catalog.packages | known.packages, known.log)
+                catalog = replace(known, packages=catalog.packages | known.packages)
         return catalog
 
     def _packages(self, channel: str) -> dict[str, Path]:

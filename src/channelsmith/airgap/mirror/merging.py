@@ -6,6 +6,7 @@ from pathlib import Path
 
 from channelsmith.channel.catalog import Catalog, Entry, Event
 from channelsmith.channel.layout import key_of
+from channelsmith.channel.rules import ProjectUpdate
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.util.errors import ChannelsmithError
 
@@ -61,6 +62,8 @@ def merge(
     if new_events:
         here.log += new_events
         change.edited = True
+    if exported.rules:
+        change.apply(ProjectUpdate(rules=exported.rules))
     change.record("import", changed, reason=reason)
     return added
 

@@ -1,12 +1,17 @@
 """Runs a channel's server in a background thread, as smoke tests need."""
 
+import secrets
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
+from channelsmith.channel.client_settings import ServedChannel
+from channelsmith.channel.layout import channel_name
 from channelsmith.channel.server.listener import Listener, ServerSettings
+from channelsmith.channel.tokens import add_token, revoke_token
 from channelsmith.util.errors import ChannelsmithError
 
 
@@ -25,3 +30,15 @@ def serving(channel: Path, port: int = 0) -> Iterator[str]:
         finally:
             listener.stop()
             thread.join()
+
+
+@contextmanager
+def served_folder(channel: Path) -> Iterator[ServedChannel]:
+    """Serve a channel on a loopback port, with a token that ends with the block."""
+    name = f"smoke-{secrets.token_hex(4)}"
+    token = add_token(channel, name, "read", expires_in=timedelta(days=1))
+    try:
+        with serving(channel) as base_url:
+            yield ServedChannel(channel_name(channel), base_url, token)
+    finally:
+        revoke_token(channel, name)

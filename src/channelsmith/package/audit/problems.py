@@ -1,10 +1,10 @@
 """Collects the problems that the audit's checks see into findings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from channelsmith.util.findings import Finding
-from channelsmith.util.findings.catalogue import Rule, rules
+from channelsmith.util.findings.catalogue import rules
 
 EXAMPLES_SHOWN = 5
 
@@ -14,11 +14,6 @@ class Problem(NamedTuple):
 
     id: str
     detail: str
-
-
-def catalogue() -> Mapping[str, Rule]:
-    """The audit's part of the catalogue of findings."""
-    return rules("audit")
 
 
 def first_few(details: Iterable[str]) -> str:
@@ -35,5 +30,7 @@ def findings_for(problems: Iterable[Problem]) -> list[Finding]:
     details: dict[str, list[str]] = {}
     for problem in problems:
         details.setdefault(problem.id, []).append(problem.detail)
-    findings = [catalogue()[name].finding({"places": first_few(places)}) for name, places in details.items()]
+    findings = [
+        rules("audit")[name].finding({"places": first_few(places)}) for name, places in details.items()
+    ]
     return sorted(findings, key=lambda finding: (finding.severity, finding.id))

@@ -1,0 +1,22 @@
+"""Publish to a folder, a bucket or a server: the library call behind `channelsmith publish`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from channelsmith.channel.publish import Outcome, publish
+
+
+def publish_to(
+    packages: Sequence[Path],
+    destination: Path | str,
+    label: str | None = None,
+    *,
+    evidence_from: Path | None = None,
+) -> list[Outcome]:
+    """Add packages to the channel at `destination`, auditing those that have no audit on record."""
+    if isinstance(destination, str) and destination.lower().startswith(("http://", "https://")):
+        # Imported here, as the HTTP client is slow to load.
+        from channelsmith.channel.upload import upload
+
+        return upload(packages, destination, label, evidence_from=evidence_from, audit=True)
+    return publish(packages, destination, label, evidence_from=evidence_from, audit=True)
