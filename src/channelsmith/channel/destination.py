@@ -1,20 +1,23 @@
 """The channel that a run works on, wherever it is kept: in a folder, in a bucket or on a server."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+import re
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
 from channelsmith.channel.address import open_store
+from channelsmith.channel.api import is_server_address
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.client_settings import ServedChannel
+from channelsmith.channel.fetching import AlteredPackageError, save_checked
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import STAGING, key_of
 from channelsmith.channel.promote import Promotion, promote_chosen
 from channelsmith.channel.publish import publish
 from channelsmith.channel.rules import ProjectUpdate
 from channelsmith.package.evidence import Evidence
-from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.errors import InputError
 from channelsmith.util.files import link_or_copy, replacing, sha256_of
 
 
@@ -63,14 +66,16 @@ class StoreDestination:
         self._store.merge_evidence(evidence)
 
     def fetch(self, path: str, label: str, sha256: str, target: Path) -> None:
-        assert isinstance(self._store, FolderStore)
+        key, origin = key_of(label, path), f"{path} in {self.location}"
+        if not isinstance(self._store, FolderStore):
+            save_checked([self._store.read(key) or b""], target, sha256, origin)
+            return
+        if not (source := self._store.root / key).is_file():
+            raise AlteredPackageError(origin)
         with replacing(target) as scratch:
-            link_or_copy(self._store.root / key_of(label, path), scratch)
+            link_or_copy(source, scratch)
             if sha256_of(scratch) != sha256:
-                raise ChannelsmithError(
-                    f"{path} in {self.location} is not the file that was published",
-                    "'channelsmith verify' checks the whole channel.",
-                )
+                raise AlteredPackageError(origin)
 
     def update(self, update: ProjectUpdate) -> None:
         self._store.change(lambda change: change.apply(update))
@@ -81,17 +86,32 @@ class StoreDestination:
     def promote(self, paths: Sequence[str]) -> list[Promotion]:
         return promote_chosen(self._store, paths)
 
-    @contextmanager
-    def served(self) -> Iterator[ServedChannel]:
+    def served(self) -> AbstractContextManager[ServedChannel]:
         # Imported here, as the web server is slow to load.
-        from channelsmith.channel.server.background import served_folder
+        from channelsmith.channel.server.background import served_bucket, served_folder
 
-        assert isinstance(self._store, FolderStore)
-        with served_folder(self._store.root) as channel:
-            yield channel
+        store = self._store
+        return served_folder(store.root) if isinstance(store, FolderStore) else served_bucket(store)
 
 
 def open_destination(channel: Path | str) -> Destination:
-    if isinstance(channel, str) and channel.lower().startswith(("http://", "https://", "s3://")):
-        raise InputError(f"{channel} is not a folder")
-    return StoreDestination(channel)
+    """Opens a folder, an s3:// address or a server's address. Nothing is made or changed yet."""
+    if isinstance(channel, str) and is_server_address(channel):
+        # Imported here, as the HTTP client is slow to load.
+        from channelsmith.channel.connection import ServerAddress
+        from channelsmith.channel.remote import ServerDestination
+
+        address = ServerAddress.parse(channel)
+        _refuse_label(address.url + (f"/label/{address.label}" if address.label else ""))
+        return ServerDestination(address)
+    destination = StoreDestination(channel)
+    _refuse_label(destination.location)
+    return destination
+
+
+def _refuse_label(location: str) -> None:
+    if match := re.fullmatch(r"(.+)/label/([^/]+)/*", location):
+        raise InputError(
+            f"{location} is the label '{match[2]}', and a run needs the whole channel",
+            f"Did you mean {match[1]}? A stack's own label is set in channel.yaml.",
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from channelsmith.channel.api import is_server_address
 from channelsmith.channel.publish import Outcome, publish
 
 
@@ -14,7 +15,7 @@ def publish_to(
     evidence_from: Path | None = None,
 ) -> list[Outcome]:
     """Add packages to the channel at `destination`, auditing those that have no audit on record."""
-    if isinstance(destination, str) and destination.lower().startswith(("http://", "https://")):
+    if isinstance(destination, str) and is_server_address(destination):
         # Imported here, as the HTTP client is slow to load.
         from channelsmith.channel.upload import upload
 

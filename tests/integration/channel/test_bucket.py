@@ -12,10 +12,12 @@ import requests
 from integration.channel import workers
 from integration.channel.rig import Client, free_ports, running, tools, wait_until
 from packages import make_package
+from unit.channel.destinations import check_a_whole_run
 from unit.channel.support import FORMS, FixedPolicy, check_file, listed, prove, read_form
 
 from channelsmith.channel import bucket
 from channelsmith.channel.amend import yank
+from channelsmith.channel.destination import open_destination
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import NameTakenError, publish
 from channelsmith.channel.verify import verify
@@ -178,3 +180,11 @@ def test_the_instance_role_is_not_among_the_places_searched_for_credentials(aws,
         provider.METHOD for provider in bucket._new_session().get_component("credential_provider").providers
     ]
     assert "env" in methods and "iam-role" not in methods
+
+
+def test_a_bucket_is_a_runs_destination(aws, tmp_path):
+    destination = open_destination("s3://conda/run/ourchannel")
+    check_a_whole_run(destination, tmp_path)
+    with destination.served() as served:
+        client = Client("conda", tmp_path / "home")
+        assert client.installed(served.base_url, served.token, "demo") == ["demo 1+cu130"]

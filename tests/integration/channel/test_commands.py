@@ -16,7 +16,7 @@ from integration.channel.rig import free_ports, make_certificate, make_large_pac
 from packages import make_package
 from unit.channel.support import listed, prove, snapshot
 
-from channelsmith.channel import upload
+from channelsmith.channel import connection, upload
 from channelsmith.channel.publish import publish
 from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
@@ -123,7 +123,7 @@ def test_refusals_come_before_anything_is_sent(channelsmith, stocked, tmp_path):
 
 
 def test_an_upload_outlasts_a_cut_connection_a_busy_gateway_and_a_lost_answer(stocked, tmp_path, monkeypatch):
-    monkeypatch.setattr(upload, "FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(connection, "FIRST_PAUSE_SECONDS", 0)
     package = make_package(tmp_path, "sent", files={"data": random.Random(2).randbytes(3 * 2**20)})
     mishaps = ["cut", "busy", "lost answer"]
 

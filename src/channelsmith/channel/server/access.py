@@ -2,12 +2,15 @@
 
 import base64
 import re
+from collections.abc import Callable
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from channelsmith.channel.tokens import Token, TokenChecker
+from channelsmith.channel.api import VERSION, VERSION_HEADER
+from channelsmith.channel.tokens import Token
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.progress import log
 from channelsmith.util.redact import redact
@@ -17,6 +20,12 @@ HEALTH_PATH = "/health"
 _TOKEN_PREFIX = re.compile(r"/t/([^/]*)(.*)", re.DOTALL)
 # The page's own address may hold a token, which a Referer header would pass on.
 _SECURITY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"referrer-policy", b"no-referrer")]
+_API_VERSION = (VERSION_HEADER.encode(), str(VERSION).encode())
+
+
+def author(request: Request) -> str:
+    """Who the channel's log names for a change that this request makes."""
+    return f"token {request.scope['token'].name}"
 
 
 def refusal(status: int, message: str) -> PlainTextResponse:
@@ -32,10 +41,12 @@ def refusal(status: int, message: str) -> PlainTextResponse:
 class TokenMiddleware:
     """Checks the token. Routes see the path without it, and the accepted `Token` in scope["token"]."""
 
-    def __init__(self, app: ASGIApp, tokens: TokenChecker, *, log_requests: bool) -> None:
+    def __init__(
+        self, app: ASGIApp, find_token: Callable[[str], Token | None], *, log_requests: bool
+    ) -> None:
         self._log_requests = log_requests
         self._app = app
-        self._tokens = tokens
+        self._find_token = find_token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         in_path = _TOKEN_PREFIX.fullmatch(scope["path"])
@@ -44,7 +55,7 @@ class TokenMiddleware:
 
         async def send_logged(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_SECURITY_HEADERS]
+                message["headers"] = [*message["headers"], *_SECURITY_HEADERS, _API_VERSION]
                 if self._log_requests:
                     _log_request(scope, message["status"])
             await send(message)
@@ -57,7 +68,7 @@ class TokenMiddleware:
 
     def _authorize(self, scope: Scope, secrets: list[str]) -> ASGIApp:
         try:
-            token = next(filter(None, map(self._tokens.active, secrets)), None)
+            token = next(filter(None, map(self._find_token, secrets)), None)
         except (ChannelsmithError, OSError) as error:
             log.warning("every request is refused, since the tokens cannot be read: %s", error)
             return refusal(503, "the server cannot read its tokens")

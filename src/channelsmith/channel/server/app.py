@@ -4,24 +4,26 @@ from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE
 from channelsmith.channel.companions import companion_folders
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
-from channelsmith.channel.server.access import HEALTH_PATH, TokenMiddleware, refusal
+from channelsmith.channel.server.access import HEALTH_PATH, refusal
 from channelsmith.channel.server.downloads import Download
+from channelsmith.channel.server.errors import HANDLERS
 from channelsmith.channel.server.page import Pages
+from channelsmith.channel.server.runs import RunRoutes
 from channelsmith.channel.server.uploads import Uploads
-from channelsmith.channel.tokens import TokenChecker
-from channelsmith.util.errors import ChannelsmithError
-from channelsmith.util.progress import log
+from channelsmith.util.errors import suggest
 
 
-def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bool) -> ASGIApp:
-    uploads, pages = Uploads(root, max_upload_bytes), Pages(root, name)
+def folder_app(root: Path, name: str, *, max_upload_bytes: int) -> ASGIApp:
+    """The routes of a channel folder. They belong behind a TokenMiddleware."""
+    uploads, pages, runs = Uploads(root, max_upload_bytes), Pages(root, name), RunRoutes(root)
 
     def health(request: Request) -> Response:
         is_healthy = (root / "noarch" / PLAIN_INDEX).is_file()
@@ -37,9 +39,15 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
     async def download_from_companion(request: Request) -> Response:
         # Looked up each time, since an import may add one while the server runs.
         other = request.path_params["other"]
-        if (folder := companion_folders(root).get(other)) is None:
-            raise HTTPException(404)
-        return Download(folder, request.path_params["key"], companion=other)
+        if other == name:
+            raise HTTPException(405, "this route takes no such request")
+        companions = companion_folders(root)
+        if other not in companions:
+            advice = suggest(other[:64], [name, *companions])
+            raise HTTPException(404, f"this server has no channel of that name\n{advice}")
+        if request.method not in ("GET", "HEAD"):
+            raise HTTPException(405, f"'{other}' is a mirror's copy, which only 'mirror import' changes")
+        return Download(companions[other], request.path_params.get("key", ""), companion=other)
 
     routes = [
         Route(HEALTH_PATH, health),
@@ -49,20 +57,15 @@ def create_app(root: Path, name: str, *, max_upload_bytes: int, log_requests: bo
         Route(f"/{name}/packages/{{package}}", pages.package),
         Route(f"/{name}/{OFFER_ROUTE}", uploads.offer, methods=["POST"]),
         Route(f"/{name}/{EVIDENCE_ROUTE}", uploads.evidence, methods=["POST"]),
+        Route(f"/{name}/{EVIDENCE_ROUTE}/{{sha256}}", runs.evidence),
+        Route(f"/{name}/{CATALOG_ROUTE}", runs.catalog),
+        Route(f"/{name}/{PROJECT_ROUTE}", runs.project, methods=["POST"]),
+        Route(f"/{name}/{PROMOTE_ROUTE}", runs.promote, methods=["POST"]),
         Route(f"/{name}/{{key:path}}", download),
         Route(f"/{name}/{{key:path}}", uploads.package, methods=["PUT"]),
-        Route("/{other}/{key:path}", download_from_companion),
+        Route("/{other}/{key:path}", download_from_companion, methods=["GET", "POST", "PUT"]),
+        Route("/{other}", download_from_companion),
     ]
-    handled = (HTTPException, ClientDisconnect, ChannelsmithError, OSError)
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(handled, _answer_error))
+    app = Starlette(routes=routes, exception_handlers=HANDLERS)
     app.router.redirect_slashes = False
-    return TokenMiddleware(app, TokenChecker(root), log_requests=log_requests)
-
-
-async def _answer_error(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return refusal(error.status_code, error.detail)
-    if isinstance(error, ClientDisconnect):
-        return refusal(400, "the request broke off")
-    log.warning("%s", error)
-    return refusal(500, "the server cannot read or write the channel; its log says why")
+    return app

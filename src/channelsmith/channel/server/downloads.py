@@ -27,6 +27,11 @@ def offload_location(companion: str = "") -> str:
     return f"/.channelsmith-files-of-{companion}/" if companion else "/.channelsmith-files/"
 
 
+def is_public(key: str) -> bool:
+    """Whether clients may ask for this file: a package, an index or a shard."""
+    return any(pattern.fullmatch(key) for pattern in (PACKAGE_KEY, INDEX_KEY, SHARD_KEY))
+
+
 class Download(Response):
     """Sends one file. It is opened before its size is read, so a publish cannot mix two versions."""
 
@@ -54,7 +59,7 @@ class Download(Response):
 
     def _open(self) -> int | None:
         """Opens the file if it is a package, index or shard. Symbolic links are never followed."""
-        if not any(pattern.fullmatch(self._key) for pattern in (PACKAGE_KEY, INDEX_KEY, SHARD_KEY)):
+        if not is_public(self._key):
             return None
         path = self._root / self._key
         try:

@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import INDEX_KEY, LABEL, PLAIN_INDEX, PRIVATE, channel_name
-from channelsmith.channel.server.app import create_app
+from channelsmith.channel.server.access import TokenMiddleware
+from channelsmith.channel.server.app import folder_app
+from channelsmith.channel.tokens import TokenChecker
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
 
@@ -39,7 +42,10 @@ class ServerSettings:
 def servable_name(channel: Path) -> str:
     if not channel.is_dir():
         raise InputError(f"{channel} is not a folder", _HOW_TO_MAKE_ONE)
-    name = channel_name(channel)
+    return checked_name(channel_name(channel))
+
+
+def checked_name(name: str) -> str:
     if not LABEL.fullmatch(name) or name in ("t", "health"):
         raise InputError(
             f"{name!r} cannot be a served channel's name",
@@ -48,20 +54,12 @@ def servable_name(channel: Path) -> str:
     return name
 
 
-class Listener:
-    """A channel's server. It binds at once, so its address is known and a busy port gives a clear error."""
+class HttpServer:
+    """Binds at once, so that its address is known and a busy port gives a clear error."""
 
-    def __init__(self, channel: Path, settings: ServerSettings) -> None:
-        self.name = servable_name(channel)
-        _check_certificate(settings)
-        _prepare(channel)
+    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
         config = uvicorn.Config(
-            create_app(
-                channel.resolve(),
-                self.name,
-                max_upload_bytes=settings.max_upload_bytes,
-                log_requests=settings.log_requests,
-            ),
+            app,
             loop="asyncio",
             http="httptools",
             ws="none",
@@ -101,6 +99,18 @@ class Listener:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+class Listener(HttpServer):
+    """The server of a channel folder, for those who have one of its tokens."""
+
+    def __init__(self, channel: Path, settings: ServerSettings) -> None:
+        self.name, root = servable_name(channel), channel.resolve()
+        _check_certificate(settings)
+        _prepare(channel)
+        app = folder_app(root, self.name, max_upload_bytes=settings.max_upload_bytes)
+        guarded = TokenMiddleware(app, TokenChecker(root).active, log_requests=settings.log_requests)
+        super().__init__(guarded, settings)
 
 
 def _is_not_cancellation(record: logging.LogRecord) -> bool:

@@ -1,28 +1,27 @@
 """The routes that receive packages and evidence."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import anyio
 import anyio.from_thread
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from channelsmith.channel.folder import DiskFullError, FolderStore
+from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.inspection import inspect_package
 from channelsmith.channel.layout import MAIN, PACKAGE_KEY, SHA256_HEADER, checked_label, key_of
 from channelsmith.channel.publish import Candidate, NameTakenError, Outcome, add_candidates
+from channelsmith.channel.server.access import author
+from channelsmith.channel.server.bodies import next_chunk, parsed_body, small_body
+from channelsmith.channel.server.errors import refusing
 from channelsmith.package.evidence import parse_evidence
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.units import format_size
 
-MAX_JSON_BYTES = 4 * 2**20
-STALL_SECONDS = 120
 # Each upload holds a thread; the rest wait, so that the page always finds one.
 PARALLEL_UPLOADS = 8
 
@@ -43,10 +42,7 @@ class Uploads:
 
     async def offer(self, request: Request) -> Response:
         """Tells a client whether a file would be accepted. Most clients read no response while uploading."""
-        try:
-            offer = _Offer.model_validate_json(await _small_body(request))
-        except ValidationError as error:
-            raise HTTPException(400, f"not an offer: {error.errors()[0]['msg']}") from error
+        offer = await parsed_body(request, _Offer, "an offer")
         self._check_size(offer.file, offer.size)
         wanted = await run_in_threadpool(self._is_wanted, offer) if offer.sha256 else True
         return JSONResponse({"wanted": wanted, "max_bytes": self._max_bytes})
@@ -62,7 +58,7 @@ class Uploads:
         return JSONResponse(vars(outcome), 200 if outcome.status == "unchanged" else 201)
 
     async def evidence(self, request: Request) -> Response:
-        await run_in_threadpool(self._merge_evidence, await _small_body(request))
+        await run_in_threadpool(self._merge_evidence, await small_body(request))
         return JSONResponse({"status": "merged"})
 
     def _check_size(self, file: str, size: int) -> None:
@@ -76,7 +72,7 @@ class Uploads:
     def _is_wanted(self, offer: _Offer) -> bool:
         store, path = FolderStore(self._root), f"{offer.subdir}/{offer.file}"
         entry = store.catalog().packages.get(path)
-        with self._refusing():
+        with refusing(self._root):
             label = checked_label(offer.label)
             if entry and entry.sha256 != offer.sha256:
                 raise NameTakenError(path)
@@ -87,10 +83,10 @@ class Uploads:
     def _publish(self, request: Request, label: str | None, subdir: str, name: str) -> Outcome:
         store = FolderStore(self._root)
         with (
-            self._refusing(),
+            refusing(self._root),
             store.reporting_full_disk(),
             store.upload_folder() as folder,
-            self._refusing(folder),
+            refusing(self._root, folder),
         ):
             label = checked_label(label)
             # In its platform's folder, so that inspection compares the URL's subdir with the metadata.
@@ -101,46 +97,20 @@ class Uploads:
             candidate = Candidate(file, inspect_package(file), disposable=True)
             if request.headers.get(SHA256_HEADER, candidate.sha256).lower() != candidate.sha256:
                 raise ChannelsmithError(f"{name} arrived with another sha256 than was announced")
-            who = f"token {request.scope['token'].name}"
-            return add_candidates(store, [candidate], label, who)[0]
+            return add_candidates(store, [candidate], label, author(request))[0]
 
     def _receive(self, request: Request, file: Path) -> None:
         chunks = request.stream()
         with file.open("wb") as stream:
-            while chunk := anyio.from_thread.run(_next_chunk, chunks):
+            while chunk := anyio.from_thread.run(next_chunk, chunks):
                 self._check_size(file.name, stream.tell() + len(chunk))
                 stream.write(chunk)
 
     def _merge_evidence(self, body: bytes) -> None:
         store = FolderStore(self._root)
         published = {entry.sha256 for entry in store.catalog().packages.values()}
-        with self._refusing(), store.reporting_full_disk():
+        with refusing(self._root), store.reporting_full_disk():
             evidence = parse_evidence(body, "the evidence")
             if evidence.sha256 not in published:
                 raise ChannelsmithError("the evidence is of no package in this channel")
             store.merge_evidence(evidence)
-
-    @contextmanager
-    def _refusing(self, folder: Path | None = None) -> Iterator[None]:
-        """Turns a ChannelsmithError into an HTTP error, with the server's paths removed from its text."""
-        try:
-            yield
-        except ChannelsmithError as error:
-            status = {NameTakenError: 409, DiskFullError: 507}.get(type(error), 422)
-            text = f"{error.message}\n{error.advice}".replace(f"{folder or self._root}/", "")
-            raise HTTPException(status, text.replace(str(self._root), "the channel")) from error
-
-
-async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
-    with anyio.move_on_after(STALL_SECONDS):
-        return await anext(chunks, b"")
-    raise HTTPException(408, f"nothing arrived for {STALL_SECONDS} s")
-
-
-async def _small_body(request: Request) -> bytes:
-    body, chunks = bytearray(), request.stream()
-    while chunk := await _next_chunk(chunks):
-        body += chunk
-        if len(body) > MAX_JSON_BYTES:
-            raise HTTPException(413, f"the request is over the limit of {format_size(MAX_JSON_BYTES)}")
-    return bytes(body)

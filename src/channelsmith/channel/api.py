@@ -1,0 +1,21 @@
+"""The server's API, as both the server and its client know it. docs/reference/http.md describes it."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+# Every answer carries this header. A server of version 1 sent none, and took only packages and evidence.
+VERSION_HEADER = "x-channelsmith-api"
+VERSION = 2
+
+CATALOG_ROUTE = "api/v1/catalog"
+PROJECT_ROUTE = "api/v1/project"
+PROMOTE_ROUTE = "api/v1/promote"
+
+
+def is_server_address(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
+
+
+class PromoteRequest(BaseModel):
+    paths: list[Annotated[str, Field(max_length=300)]]
