@@ -139,12 +139,16 @@ def commands():
     return surface.describe_commands(surface.load("channelsmith.cli.main:cli"))
 
 
+# The release took only the last value of these, in silence. One value still works as it did.
+NOW_REPEATABLE = {("channelsmith convert", "--platform")}
+
+
 @pytest.mark.parametrize("command", API["commands"])
 def test_a_command_keeps_its_arguments_and_flags(commands, command):
     old, new = API["commands"][command], commands[command]
     assert [name for name in old if name not in new] == []
     for name, now in new.items():
-        before = old.get(name, {})
+        before = old.get(name, {}) | ({"multiple": True} if (command, name) in NOW_REPEATABLE else {})
         assert before.get("required") or not now.get("required"), f"{name} is now required"
         if name in old:
             assert not now.get("choices") or set(now["choices"]) >= set(before.get("choices", [None])), name

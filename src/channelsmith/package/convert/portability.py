@@ -28,7 +28,7 @@ class NotPortableError(ChannelsmithError):
 
 def require_portable(metadata: PackageMetadata, platform: Platform) -> None:
     """Refuses what cannot work on `platform`, and logs a warning for what only might not."""
-    package, old = metadata.package, _old_subdir(metadata)
+    package, old = metadata.package, own_subdir(metadata)
 
     def refuse_if_any(obstacles: Iterable[str], advice: str) -> None:
         if reasons := first_few(obstacles):
@@ -68,7 +68,7 @@ def require_portable(metadata: PackageMetadata, platform: Platform) -> None:
             log.warning("%s pins a build that may exist only on %s: %s", package.name, old, spec.text)
 
 
-def _old_subdir(metadata: PackageMetadata) -> str:
+def own_subdir(metadata: PackageMetadata) -> str:
     index = metadata.index
     if isinstance(index.get("subdir"), str) and metadata.subdir:
         return metadata.subdir

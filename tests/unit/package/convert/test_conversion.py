@@ -132,7 +132,8 @@ def test_the_command_prints_the_new_file(tmp_path, channelsmith):
     expected = str(tmp_path / "linux-ppc64le" / "demo-1.0-0.conda")
     assert channelsmith(*arguments).stdout == f"{expected}\n"
     printed = json.loads(channelsmith(*arguments, "--json").stdout)
-    assert printed == {"package": expected, "platform": "linux-ppc64le"}
+    converted = {"package": expected, "platform": "linux-ppc64le"}
+    assert printed == converted | {"packages": [converted]}
 
 
 def test_the_command_tells_a_refusal_from_bad_input(tmp_path, channelsmith):
