@@ -12,9 +12,16 @@ from channelsmith.conda.client import isolated_environment
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.util.process import run_logged
-from channelsmith.util.progress import log
+from channelsmith.util.progress import Phase, report_compiled, report_phase
 
-_NINJA_STEP = re.compile(r"\W*\[(\d+/\d+)\] ")
+_NINJA_STEP = re.compile(r"\W*\[(\d{1,9})/(\d{1,9})\] ")
+# The lines with which the engines, and our build logic, start each phase. They come in this order.
+_PHASE_STARTS: dict[Phase, re.Pattern[str]] = {
+    "running the script": re.compile(r"export PREFIX=|\W*Successfully updated the host environment"),
+    "compiling": re.compile(rf"\W*(Compiling with \d+ jobs?|running build_ext)|{_NINJA_STEP.pattern}"),
+    "packaging": re.compile(r"Resource usage statistics from building|\W*Packaging new files"),
+    "testing": re.compile(r"TEST START:|\W*Collecting tests from"),
+}
 BUILD_PREFIX_LENGTH = 160
 # The first also makes Python check .pyc files by hash, so that they stay valid once time stamps are fixed.
 REPEATABLE = {"SOURCE_DATE_EPOCH": str(archive.FIXED_MTIME), "PYTHONHASHSEED": "0"}
@@ -51,11 +58,24 @@ class Task:
 
     def run(self, command: Sequence[str | Path], env: Mapping[str, str], folder: Path) -> Path | None:
         """The package that the command made under `folder`, or None if it failed."""
-        if run_logged(command, self.log_file, env=env, cwd=self.space.folder, on_line=_show_compile_steps):
+        report_phase("making the environment")
+        if run_logged(command, self.log_file, env=env, cwd=self.space.folder, on_line=EngineProgress().read):
             return None
         return next((folder / self.job.subdir).glob("*.conda"), None)
 
 
-def _show_compile_steps(line: str) -> None:
-    if match := _NINJA_STEP.match(line):
-        log.info("  compiled %s", match[1])
+class EngineProgress:
+    """Reports a build's phase and the number of compiled files, from the engine's output."""
+
+    def __init__(self) -> None:
+        self._ahead = list(_PHASE_STARTS)
+
+    def read(self, line: str) -> None:
+        # Only later phases count, as a recipe's tests print some of the same lines as its script.
+        for index, phase in enumerate(self._ahead):
+            if _PHASE_STARTS[phase].match(line):
+                report_phase(phase)
+                del self._ahead[: index + 1]
+                break
+        if match := _NINJA_STEP.match(line):
+            report_compiled(int(match[1]), int(match[2]))

@@ -26,6 +26,7 @@ from channelsmith.plan.jobs import Job
 from channelsmith.project import variants
 from channelsmith.util.errors import InputError
 from channelsmith.util.process import fresh_log
+from channelsmith.util.progress import report_phase
 from channelsmith.util.yamlio import dump_yaml
 
 CLAIMS_FORMAT = 1
@@ -86,13 +87,16 @@ class LocalExecutor:
             script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
             script_env["CCACHE_DISABLE"] = "1"
         with cache_in_use(), workspace(apart=apart) as space:
+            report_phase("preparing the source")
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
             check_sources(job, sources)
+            report_phase("fetching packages")
             self._fill_channel(job, space)
             local = meta | {"source": sources or None}
             raw = self._engine(Task(job, local, space, script_env, log_file, self._offline))
             if raw is None:
                 raise failure(f"the build of {job}", log_file)
+            report_phase("normalising")
             normalise(raw, order.package, meta, self._provenance(job, meta, order.key))
 
     def _script_environment(self, job: Job) -> dict[str, str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from channelsmith.cli.command import command, json_option
+from channelsmith.cli.command import command, json_option, verbose_option
 from channelsmith.cli.options import building_options, offline_option, recipes_argument
 from channelsmith.cli.output import print_json, say
 from channelsmith.pipeline.build import build_project
@@ -21,6 +21,7 @@ from channelsmith.pipeline.results import BuildResult
     is_flag=True,
     help="Build each job again in another folder, and fail if the two packages differ.",
 )
+@verbose_option
 @json_option(BuildResult)
 @click.pass_obj
 def build(folder: Path, /, as_json: bool, **options: Any) -> None:

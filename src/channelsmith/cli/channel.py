@@ -11,6 +11,7 @@ import click
 from channelsmith.cli.command import argument, command, json_option
 from channelsmith.cli.findings import FindingsOutput, findings_output, report_findings
 from channelsmith.cli.output import print_json, say
+from channelsmith.cli.own_channel import channel_argument, channel_option
 from channelsmith.util.json_object import JsonObject, about
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ _specs_argument = argument(
     nargs=-1,
     required=True,
 )
-_channel_argument = argument("channel", "CHANNEL", _CHANNEL)
-_channel_option = click.option("--channel", required=True, metavar="CHANNEL", help=_CHANNEL)
+_channel_argument = channel_argument(_CHANNEL)
+_channel_option = channel_option(_CHANNEL)
 
 
 class PublishedPackage(JsonObject):
@@ -49,11 +50,10 @@ class PublishOutput(JsonObject):
 
 @command()
 @argument("packages", "PKG...", "The .conda or .tar.bz2 files.", nargs=-1, required=True, type=Path)
-@click.option(
-    "--to",
-    required=True,
+@channel_option(
+    "The channel: a folder, which is made if need be, a server's address, or an s3:// address.",
+    flag="--to",
     metavar="CHANNEL_OR_URL",
-    help="The channel: a folder, which is made if need be, a server's address, or an s3:// address.",
 )
 @click.option("--label", metavar="LABEL", help="A label, such as staging. By default, the main channel.")
 @click.option(

@@ -3,12 +3,14 @@
 An argument gets a description, and `--json` names the model that the command prints.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
 from channelsmith.util.json_object import JsonObject
+from channelsmith.util.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -50,3 +52,18 @@ def json_option(*models: type[JsonObject]) -> Callable[[Function], Function]:
     """Add `--json` to a command that prints one of `models`. Its JSON Schema is generated from them."""
     text = "Print the result as one JSON object."
     return click.option("--json", "as_json", cls=JsonOption, models=models, is_flag=True, help=text)
+
+
+def _be_verbose(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        log.setLevel(logging.DEBUG)
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_be_verbose,
+    help="Also show what the build engine and conda print, with tokens and passwords removed.",
+)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from channelsmith.cli.command import argument, command, json_option
+from channelsmith.cli.display import display
 from channelsmith.cli.findings import FindingsOutput, findings_output, report_findings
 from channelsmith.diagnose.explain import explain_log, explain_stream
 from channelsmith.util.json_object import about
@@ -24,6 +25,9 @@ def explain(log: str, as_json: bool) -> None:
     It matches the log against known failures. If none fits, it prints the log's first error. It needs no
     project, and exits with 1 if a finding is an error.
     """
+    if log == "-":
+        # The terminal belongs to the user, or to the program before us in the pipe.
+        display.stop()
     result = explain_stream(sys.stdin.buffer, "standard input") if log == "-" else explain_log(Path(log))
     unexplained = f"No rule fits this log. Its first error:\n{result.first_error}"
     report_findings(

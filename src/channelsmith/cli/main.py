@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import difflib
 import importlib
 import logging
 import signal
@@ -9,11 +10,12 @@ from typing import NoReturn
 
 import click
 
-from channelsmith.cli.output import ErrorOutput, print_json
+from channelsmith.cli.command import verbose_option
+from channelsmith.cli.display import display
+from channelsmith.cli.output import ErrorOutput, print_json, say_error
 from channelsmith.cli.tasks import COMMANDS, TASKS
 from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 from channelsmith.util.progress import log
-from channelsmith.util.redact import redact
 
 INTERRUPTED = 130
 EXIT_CODES = {
@@ -44,6 +46,22 @@ class _LazyGroup(click.Group):
                 formatter.write_dl([(entry.name.ljust(width), entry.summary) for entry in entries])
 
 
+def _existing_folder(context: click.Context, parameter: click.Parameter, folder: Path) -> Path:
+    """Refuse a mistyped -C, even for a command that could do without a project."""
+    if folder.is_dir():
+        return folder
+    if folder.exists():
+        raise InputError(f"-C {folder}: this is a file, not a project's folder")
+    neighbours = [each.name for each in folder.parent.glob("*/")]
+    close = difflib.get_close_matches(folder.name, neighbours, n=1)
+    advice = (
+        f"Did you mean '{folder.with_name(close[0])}'?"
+        if close
+        else "'channelsmith init DIR' makes a project."
+    )
+    raise InputError(f"-C {folder}: there is no such folder", advice)
+
+
 @click.group(
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -55,8 +73,10 @@ class _LazyGroup(click.Group):
     type=Path,
     default=Path(),
     metavar="DIR",
+    callback=_existing_folder,
     help="The project's folder. By default, the current folder.",
 )
+@verbose_option
 @click.version_option(package_name="channelsmith")
 @click.pass_context
 def cli(context: click.Context, project: Path) -> None:
@@ -65,16 +85,12 @@ def cli(context: click.Context, project: Path) -> None:
     To start, run 'channelsmith init DIR' and then 'channelsmith -C DIR run'.
     """
     context.obj = project
-
-
-class _StderrHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(redact(prefix + record.getMessage()), err=True)
+    display.start(f"channelsmith {context.invoked_subcommand}")
+    context.call_on_close(display.stop)
 
 
 def _fail(message: str, advice: str, exit_code: int) -> NoReturn:
-    click.echo(redact(f"error: {message}" + (f"\n{advice}" if advice else "")), err=True)
+    say_error(message, advice)
     if "--json" in sys.argv:
         print_json(ErrorOutput(error=message, advice=advice))
     sys.exit(exit_code)
@@ -82,7 +98,7 @@ def _fail(message: str, advice: str, exit_code: int) -> NoReturn:
 
 def main() -> NoReturn:
     """Run the command in sys.argv, and exit with one of EXIT_CODES."""
-    log.addHandler(_StderrHandler())
+    log.addHandler(display)
     log.setLevel(logging.INFO)
     # Unwind as for Ctrl-C, so that children are stopped and scratch files removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from channelsmith.cli.display import display
 from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.redact import redact
 
@@ -17,7 +18,18 @@ class ErrorOutput(JsonObject):
 
 
 def say(text: str = "") -> None:
-    click.echo(redact(text))
+    say_unredacted(f"{redact(text)}\n")
+
+
+def say_unredacted(text: str) -> None:
+    """Print exactly this text. The work is over once a result is printed, so progress is no longer shown."""
+    display.stop()
+    click.echo(text, nl=False)
+
+
+def say_error(message: str, advice: str) -> None:
+    display.stop()
+    click.echo(redact(f"error: {message}" + (f"\n{advice}" if advice else "")), err=True)
 
 
 def print_json(output: JsonObject) -> None:

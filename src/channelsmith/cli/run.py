@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from channelsmith.cli.build import say_not_built
-from channelsmith.cli.command import command, json_option
+from channelsmith.cli.command import command, json_option, verbose_option
 from channelsmith.cli.options import building_options
 from channelsmith.cli.output import print_json, say
 from channelsmith.package.evidence import Level
@@ -36,6 +36,7 @@ class RunOutput(BuildResult):
 
 @command()
 @building_options
+@verbose_option
 @json_option(RunOutput)
 @click.pass_obj
 def run(folder: Path, /, as_json: bool, **options: Any) -> None:

@@ -10,15 +10,16 @@ from channelsmith.channel.companions import companions_of
 from channelsmith.channel.server import deployment
 from channelsmith.channel.server.listener import DEFAULT_MAX_UPLOAD_BYTES, Listener, ServerSettings
 from channelsmith.channel.tokens import list_tokens
-from channelsmith.cli.command import Group, argument, command, json_option
-from channelsmith.cli.output import print_json, say
+from channelsmith.cli.command import Group, command, json_option
+from channelsmith.cli.output import print_json, say, say_unredacted
+from channelsmith.cli.own_channel import channel_argument
 from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.progress import log
 from channelsmith.util.units import parse_size
 
 DEFAULT_PORT = 8080
 
-_channel_argument = argument("channel", "CHANNEL", "The channel's folder.", type=Path)
+_channel_argument = channel_argument("The channel's folder.", convert=Path)
 _host_option = click.option(
     "--host", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="The address to listen on."
 )
@@ -145,7 +146,7 @@ def nginx(
     text = deployment.nginx_config(
         channel, settings, listen=listen, server_name=server_name, access_log=access_log
     )
-    click.echo(text, nl=False)
+    say_unredacted(text)
 
 
 @serve_config.command()
@@ -176,4 +177,4 @@ def systemd(
     The unit uses this installation of channelsmith.
     """
     settings = ServerSettings(host, port, tls_cert, tls_key, max_upload)
-    click.echo(deployment.systemd_unit(channel, settings, user=user), nl=False)
+    say_unredacted(deployment.systemd_unit(channel, settings, user=user))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from channelsmith.cli.command import command, json_option
+from channelsmith.cli.command import command, json_option, verbose_option
 from channelsmith.cli.options import platform_option, recipes_argument, stack_option
 from channelsmith.cli.output import print_json, say
 from channelsmith.pipeline.smoke import bundle_project, record_bundle_result, smoke_project
@@ -57,6 +57,7 @@ class BundleOutput(JsonObject):
     metavar="FILE",
     help="Test nothing here. Store the result file of a bundle or of an installer's self-test as evidence.",
 )
+@verbose_option
 @json_option(SmokeOutput, BundleOutput)
 @click.pass_obj
 def smoke(folder: Path, /, bundle: Path | None, record: Path | None, as_json: bool, **options: Any) -> None:

@@ -9,18 +9,13 @@ import click
 from channelsmith.channel import tokens
 from channelsmith.channel.folder import folder_at
 from channelsmith.cli.command import Group, argument, json_option
-from channelsmith.cli.output import print_json, print_table, say
+from channelsmith.cli.output import print_json, print_table, say, say_unredacted
+from channelsmith.cli.own_channel import channel_option
 from channelsmith.util.errors import InputError
 from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.units import parse_duration
 
-_channel_option = click.option(
-    "--channel",
-    required=True,
-    metavar="CHANNEL",
-    callback=lambda context, parameter, value: folder_at(value),
-    help="The channel's folder.",
-)
+_channel_option = channel_option("The channel's folder.", convert=folder_at)
 
 
 @click.group(cls=Group)
@@ -62,7 +57,7 @@ def add(name: str, channel: Path, scope: str, expires: str | None, as_json: bool
     secret = tokens.add_token(channel, name, scope, expires_in=lifetime)
     output = TokenAddOutput(name=name, scope=scope, token=secret)
     # Not through print_json or say, which would redact the token.
-    click.echo(json.dumps(output.to_dict()) if as_json else secret)
+    say_unredacted(f"{json.dumps(output.to_dict()) if as_json else secret}\n")
 
 
 class ListedToken(JsonObject):

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from channelsmith.util.files import decode_text
+from channelsmith.util.progress import report_log_file, report_output
 from channelsmith.util.redact import redact
 
 GRACE_SECONDS = 5
@@ -51,6 +52,7 @@ def run_logged(
             raise_if_stopping()
             for line in child.stdout or ():
                 log.write(redact(line))
+                report_output(line)
                 if on_line:
                     on_line(line)
             raise_if_stopping()
@@ -90,9 +92,10 @@ def children_stopped() -> Iterator[None]:
 
 
 def fresh_log(path: Path) -> Path:
-    """Creates or empties a log file."""
+    """Creates or empties a log file, and tells the user where it is."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("")
+    report_log_file(path)
     return path
 
 

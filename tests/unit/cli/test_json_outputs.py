@@ -36,7 +36,7 @@ class Recorder:
 
 
 def author(run):
-    run("init", "stock")
+    run("init", "stock", project=".")
     run("add", make_source(run.folder / "source"), project="stock")
     run("add-platform", "aarch64", project="stock")
     copy = run.folder / "stock/recipes/_shared/extension/toolchain.py"
