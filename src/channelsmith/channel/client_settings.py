@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from channelsmith.util.redact import PLACEHOLDER_LOGIN
 from channelsmith.util.yamlio import dump_yaml
 
 TOKEN_VARIABLE = "CHANNELSMITH_TOKEN"
+# conda and mamba replace this in their settings, so those need not hold the token.
+TOKEN_PLACEHOLDER = f"${{{TOKEN_VARIABLE}}}"
+DEFAULT_PORT = 8080
+DEFAULT_BASE_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,16 @@ class ServedChannel:
     token: str
 
 
+def with_token(base_url: str, token: str) -> str:
+    """A server's address with a token, in the one form that every client can download packages from.
+
+    After reading a whole index, mamba 2.9 asks for packages at /t/*****/, unless the address also has a
+    user and password. After reading shards it drops those, so they cannot carry the token themselves.
+    """
+    base_url = base_url.rstrip("/")
+    return f"{base_url.replace('://', f'://{PLACEHOLDER_LOGIN}@', 1)}/t/{token}" if token else base_url
+
+
 def condarc_settings(
     channel_name: str, base_url: str, token: str, companions: Sequence[str] | None = None
 ) -> dict[str, Any]:
@@ -27,7 +42,7 @@ def condarc_settings(
     `base_url` is the server's address, without the channel's name. `token` may be empty.
     `companions` are the channels that a mirror holds beside ours, in place of the internet's.
     """
-    base = base_url.rstrip("/") + (f"/t/{token}" if token else "")
+    base = with_token(base_url, token)
     settings: dict[str, Any] = {
         # Without this entry the name would lead to the public default host, where anybody may own it.
         "custom_channels": dict.fromkeys([channel_name, *(companions or ())], base),
@@ -43,7 +58,7 @@ def condarc_settings(
 
 def condarc_snippet(channel_name: str, base_url: str, companions: Sequence[str] | None = None) -> str:
     """Text for ~/.condarc. It holds no secret: the client takes the token from its environment."""
-    return dump_yaml(condarc_settings(channel_name, base_url, f"${{{TOKEN_VARIABLE}}}", companions))
+    return dump_yaml(condarc_settings(channel_name, base_url, TOKEN_PLACEHOLDER, companions))
 
 
 def folder_condarc_snippet(channel: Path, companions: Sequence[str] | None) -> str:

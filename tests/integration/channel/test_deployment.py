@@ -58,7 +58,7 @@ def test_nginx_in_front(channelsmith, stocked, tmp_path):
             assert "max-age=0" in index.headers["Cache-Control"]
             assert get(index.url, headers={"If-None-Match": index.headers["ETag"]}).status_code == 304
             assert get(f"{url}/{package}", headers={"Range": "bytes=0-1"}).content == b"PK"
-            assert f"{base}/t/${{CHANNELSMITH_TOKEN}}" in get(url).text
+            assert f"https://token:in-path@127.0.0.1:{port}/t/${{CHANNELSMITH_TOKEN}}" in get(url).text
 
             assert get(f"{base}/health").ok
             assert get(f"{base}/ourchannel/{package}").status_code == 401
