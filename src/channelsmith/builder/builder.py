@@ -1,6 +1,7 @@
 """Building the jobs that are out of date."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,20 +13,21 @@ from channelsmith.builder.engine_recipe import final_meta
 from channelsmith.builder.executor import BuildRequest, Executor, LocalExecutor
 from channelsmith.builder.outcome import Outcome
 from channelsmith.builder.preflight import check_pins
+from channelsmith.builder.published import PublishedBuilds, next_serial
 from channelsmith.builder.schedule import ResourceBudget, run_side_by_side
+from channelsmith.channel.destination import Destination
 from channelsmith.channel.index import taken_file_names
 from channelsmith.conda.solver import Solver
-from channelsmith.package.build_string import BuildString
 from channelsmith.package.convert import convert_package
 from channelsmith.plan.cross.parts import parts_of
+from channelsmith.plan.failures import Failure
 from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_prerequisites
 from channelsmith.plan.ledger import Build
 from channelsmith.plan.lock.resolve import lock_jobs
-from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import sha256_of
 from channelsmith.util.progress import log, step
-from channelsmith.util.versions import parse_version
 
 
 class Builder:
@@ -46,36 +48,109 @@ class Builder:
         self._ledger = planner.ledger
         self._solver = Solver(offline=offline)
         self._executor = maker or LocalExecutor(planner, offline=offline)
+        self._keep_going = False
+        self._published: PublishedBuilds | None = None
+        # By slot.
+        self._failures: dict[str, Failure] = {}
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
         """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
-        jobs = with_prerequisites(wanted)
+        self._keep_going, self._published = False, None
         with self._alone_in_project():
-            for job in jobs:
-                check_pins(job)
-            lock_jobs(self._project, jobs, self._solver).raise_problems(self._project)
-            due = self._due(jobs)
-            for job in reversed(due):
-                if not job.converted_from:
-                    self._planner.sources.obtain(job.recipe)
-            if due:
-                limit, budget = cache_limit(), self._budget()
-                is_oversubscribed, is_alone = budget.is_oversubscribed_by(due), budget.has_one_compiling(due)
-                run_side_by_side(
-                    due,
-                    partial(self._bring_up_to_date, is_oversubscribed=is_oversubscribed, is_alone=is_alone),
-                    budget,
-                )
-                trim_cache(limit)
-            return [Outcome(job, job in due, self._ledger.package(self._latest(job))) for job in jobs]
+            return self._build(with_prerequisites(wanted))
 
-    def _due(self, jobs: Sequence[Job]) -> list[Job]:
-        """One job for each package that is out of date, or is converted from one that is."""
+    def build_for(
+        self, wanted: Sequence[Job], destination: Destination
+    ) -> tuple[list[Outcome], list[Failure]]:
+        """Like `build`, but a job's failure stops only the jobs that need it.
+
+        Packages that the channel has are taken from there, and new ones get higher build numbers.
+        """
+        with self._alone_in_project():
+            self._keep_going, self._published = True, PublishedBuilds(destination, self._ledger)
+            return self._build(with_prerequisites(wanted)), list(self._failures.values())
+
+    def _build(self, jobs: list[Job]) -> list[Outcome]:
+        self._failures = {}
+        for job in jobs:
+            self._attempt(job, partial(check_pins, job))
+        self._lock(jobs)
         due: dict[str, Job] = {}
         for job in jobs:
-            if self._planner.status(job).reason or (job.converted_from and job.converted_from.slot in due):
-                due.setdefault(job.slot, job)
-        return list(due.values())
+            self._attempt(job, partial(self._decide, job, due))
+        for job in reversed(due.values()):
+            if not job.converted_from:
+                self._attempt(job, partial(self._planner.sources.obtain, job.recipe))
+        if todo := [job for job in due.values() if job.slot not in self._failures]:
+            limit, budget = cache_limit(), self._budget()
+            load = {
+                "is_oversubscribed": budget.is_oversubscribed_by(todo),
+                "is_alone": budget.has_one_compiling(todo),
+            }
+
+            def work(job: Job, compilers: int | None) -> None:
+                self._attempt(job, partial(self._bring_up_to_date, job, compilers, **load))
+
+            run_side_by_side(todo, work, budget)
+            trim_cache(limit)
+        return [
+            Outcome(job, job in todo, self._ledger.package(self._latest(job)))
+            for job in jobs
+            if job.slot not in self._failures
+        ]
+
+    def _attempt(self, job: Job, action: Callable[[], object]) -> None:
+        """One step of a job that has not failed yet. A failure is kept for `status`."""
+        if job.slot in self._failures:
+            return
+        try:
+            action()
+        except ChannelsmithError as error:
+            self._failures[job.slot] = failure = job.failure("build", error)
+            self._ledger.note_failure(job, failure, self._planner.key(job))
+            if not self._keep_going:
+                raise
+            log.info("%s failed, and the other jobs go on", job)
+
+    def _lock(self, jobs: Sequence[Job]) -> None:
+        def lock(some: Sequence[Job]) -> None:
+            lock_jobs(self._project, some, self._solver).raise_problems(self._project)
+
+        try:
+            lock([job for job in jobs if job.slot not in self._failures])
+        except ChannelsmithError:
+            if not self._keep_going:
+                raise
+            # Those that could be locked are by now. Each of the others gets its own message.
+            for job in jobs:
+                self._attempt(job, partial(lock, [job]))
+
+    def _require_prerequisites(self, job: Job) -> None:
+        if failed := next((other for other in job.prerequisites if other.slot in self._failures), None):
+            raise ChannelsmithError(f"{job} was not built, as it needs {failed.name}, which failed")
+
+    def _decide(self, job: Job, due: dict[str, Job]) -> None:
+        """Add the job to `due` unless its package is current, here or in the channel."""
+        if job.slot in due:
+            return
+        published, inputs = self._published, self._planner.inputs(job)
+        if inputs is None:
+            self._require_prerequisites(job)
+        if job.converted_from and job.converted_from.slot in due:
+            due[job.slot] = job
+        elif published and inputs and (path := published.find(job, key_of(inputs))):
+            if self._planner.status(job).reason or not published.is_in_ledger(job, path):
+                with step(f"Taking {path} from the channel"):
+                    self._ledger.note(job, published.download(path, inputs))
+            self._ledger.clear_failure(job)
+        elif (
+            (status := self._planner.status(job)).reason
+            or not status.build
+            or (published and not published.would_be_picked(job, status.build))
+        ):
+            due[job.slot] = job
+        else:
+            self._ledger.clear_failure(job)
 
     def _budget(self) -> ResourceBudget:
         if isinstance(self._executor, LocalExecutor):
@@ -99,6 +174,7 @@ class Builder:
     def _bring_up_to_date(
         self, job: Job, compilers: int | None, is_oversubscribed: bool, is_alone: bool
     ) -> None:
+        self._require_prerequisites(job)
         if is_alone and job.recipe.is_extension:
             # The shared build logic makes the best of a whole machine by itself.
             compilers = None
@@ -113,38 +189,34 @@ class Builder:
         else:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
-            with step(f"{title} ({status.reason})"):
+            with step(f"{title} ({status.reason or 'the channel has a later build'})"):
                 package, serial = self._make(job, key_of(inputs), compilers, is_oversubscribed)
         build = Build(
             subdir=job.subdir, file=package.name, sha256=sha256_of(package), serial=serial, inputs=inputs
         )
         self._ledger.note(job, build)
-        if status.build and status.build.file != build.file:
-            self._ledger.package(status.build).unlink(missing_ok=True)
 
     def _latest(self, job: Job) -> Build:
         build = self._ledger.latest(job)
         assert build is not None, "jobs are built after what they need"
         return build
 
-    def _next_serial(self, job: Job) -> int:
-        """The next build number: above every earlier one in the ledger and in the channel."""
+    def _next_serial(self, job: Job, taken: Collection[str]) -> int:
+        """The next build number: at least the recipe's own, and above those of the ledger and channel."""
+        own = str(job.recipe.section("build").get("number") or 0)
+        if not re.fullmatch(r"[0-9]{1,9}", own):
+            raise InputError(f"{job.recipe.file}: build/number is '{own}', which is no whole number")
         last = self._ledger.last(job)
-        serials = [last.serial] if last else []
-        for taken in taken_file_names(self._project.channel):
-            name, version, text = Path(taken).name.removesuffix(".conda").rsplit("-", 2)
-            build = BuildString.parse(text)
-            # A recipe that writes its own build string carries the serial at the end of its version.
-            serial = parse_version(version)[-1:] if text == job.stack_tag else [build.number]
-            if (name, build.stack) == (job.recipe.name, job.stack_tag) and taken.startswith(f"{job.subdir}/"):
-                serials += [number for number in serial if number is not None]
-        return max(serials, default=-1) + 1
+        return max(int(own), last.serial + 1 if last else 0, next_serial(job, taken))
 
     def _make(self, job: Job, key: str, compilers: int | None, is_oversubscribed: bool) -> tuple[Path, int]:
-        serial = self._next_serial(job)
+        taken = taken_file_names(self._project.channel) | (
+            self._published.taken if self._published else set()
+        )
+        serial = self._next_serial(job, taken)
         meta = final_meta(self._project, job, key, serial)
         file = f"{job.recipe.name}-{meta['package']['version']}-{meta['build']['string']}.conda"
-        if f"{job.subdir}/{file}" in taken_file_names(self._project.channel):
+        if f"{job.subdir}/{file}" in taken:
             raise ChannelsmithError(
                 f"{job} would be named {file}, which is already published",
                 "Remove build/string from the recipe, or put {{ build_serial }} into its version.",

@@ -190,14 +190,14 @@ class Gate:
     def held_back(self, paths: Iterable[str]) -> dict[str, Objection]:
         """Those of `paths` that must wait, so that all the others can be promoted together."""
         wanted = set(paths)
-        hopeful = {path for path in wanted if self._may_pass(path)}
+        hopeful = {path for path in wanted if self.may_pass(path)}
         going = self._without_objectionable(hopeful)
         # A package may have been dropped over a dependency that was dropped later.
         while more := next(self._additions(going, hopeful - going), None):
             going |= more
         return {path: self._reason(path, going) for path in sorted(wanted - going)}
 
-    def _may_pass(self, path: str) -> bool:
+    def may_pass(self, path: str) -> bool:
         """Whether the package could pass with some set of dependencies."""
         proofs = self.proofs(path)
         same_test = [proof for proof in proofs if not self._ran_another_test(path, proof)]

@@ -133,7 +133,8 @@ class ChannelStatus:
         device = "gpu" if failure.level == "ran-gpu" else "cpu"
         if failure.runtime == "site":
             return self._bundle(path, device)
-        if failure.level != self._releases.required(path) and failure.level in ("ran-cpu", "ran-gpu"):
+        # `run` would take the GPU, if there is one.
+        if failure.level == "ran-cpu" and self._releases.required(path) == "ran-gpu":
             return self._commands.smoke(*self._job(path), "--device", device)
         return self._run(path)
 

@@ -62,7 +62,7 @@ class Change:
             f"{name}: {each.evidence}" for name, each in new.stacks.items() if old.stacks.get(name) != each
         ]
         details += [f"support: {', '.join(new.support)}"] if new.support != old.support else []
-        if details:
+        if details and catalog.rules:
             catalog.log.append(Event(now(), self.who, "set-rules", [], details=details))
         failed = {job: each for job, each in (catalog.failed_builds | update.failed_builds).items() if each}
         self.edited |= new != old or failed != catalog.failed_builds

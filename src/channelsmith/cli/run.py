@@ -14,6 +14,7 @@ from channelsmith.pipeline.results import BuildResult, JobIdentity
 from channelsmith.pipeline.run import RunResult, run_project
 from channelsmith.smoke.payload.session import summary
 from channelsmith.smoke.result import SmokeResult
+from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.json_object import about
 
 
@@ -51,6 +52,9 @@ def run(folder: Path, /, as_json: bool, **options: Any) -> None:
     staging. Test it on a GPU with 'smoke --bundle', record the result, and run again.
     """
     result = run_project(folder, **options)
+    if result.failures:
+        errors = [failure.error for failure in result.failures]
+        raise ChannelsmithError("\n".join(each.message for each in errors), errors[0].advice)
     if as_json:
         waiting = [
             WaitingJob.of(job, built=False, package=None, needs=level)

@@ -1,20 +1,27 @@
 """Smoke-test a project's packages, here or elsewhere: the library calls behind `channelsmith smoke`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from channelsmith.channel.destination import open_destination
+from channelsmith.channel.rules import ProjectUpdate
+from channelsmith.channel.status import Commands
+from channelsmith.pipeline.project_rules import rules_of
 from channelsmith.pipeline.stages import Pipeline
+from channelsmith.pipeline.status import commands_for
+from channelsmith.pipeline.testing import record
 from channelsmith.plan.inputs import open_planner
+from channelsmith.plan.jobs import Job, all_jobs
 from channelsmith.plan.selection import jobs_to_build
 from channelsmith.project import load_project
 from channelsmith.smoke.bundle import write_bundle
 from channelsmith.smoke.client import served
 from channelsmith.smoke.payload.machine import gpu_name
 from channelsmith.smoke.payload.session import is_failure
-from channelsmith.smoke.record import read_result, record_result
+from channelsmith.smoke.record import read_result
 from channelsmith.smoke.result import Device, SmokeResult
-from channelsmith.smoke.under_test import PackageUnderTest
+from channelsmith.smoke.under_test import PackageUnderTest, smoke_digest_of
 from channelsmith.util.errors import ChannelsmithError, InputError
 
 
@@ -23,10 +30,13 @@ class SmokeReport:
     """The results of a smoke test, one for each stack and platform."""
 
     results: list[SmokeResult]
+    # For each package file whose recorded result proves nothing, the reason.
+    stale: dict[str, str] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
-        return not any(is_failure(package) for result in self.results for package in result["packages"])
+        packages = (package for result in self.results for package in result["packages"])
+        return not self.stale and not any(map(is_failure, packages))
 
 
 def smoke_project(
@@ -42,7 +52,8 @@ def smoke_project(
     A failed check does not raise: see `passed`. Having nothing to check raises ChannelsmithError.
     """
     planner = open_planner(folder)
-    pipeline = Pipeline(planner, jobs_to_build(planner.project, recipes, stacks, platform))
+    jobs = jobs_to_build(planner.project, recipes, stacks, platform)
+    pipeline = Pipeline(planner, jobs, commands=Commands(None if folder == Path() else str(folder)))
     if device == "gpu" and not gpu_name():
         raise ChannelsmithError(
             "--device gpu was given, but this machine has no working NVIDIA GPU",
@@ -80,8 +91,25 @@ def record_bundle_result(folder: Path, file: Path) -> SmokeReport:
     """Store the result file of a bundle, or of an installer's self-test, as evidence."""
     project = load_project(folder)
     result = read_result(file)
-    record_result(project, result)
-    return _report([result])
+    destination = open_destination(project.channel)
+    jobs = all_jobs(project)
+    if destination.catalog().packages:
+        destination.update(ProjectUpdate(rules=rules_of(project, jobs)))
+    record(project, destination, result, commands_for(folder, project, destination))
+    return replace(_report([result]), stale=_stale_packages(result, jobs))
+
+
+def _stale_packages(result: SmokeResult, jobs: Sequence[Job]) -> dict[str, str]:
+    """Those whose recipe has another test by now than the one that ran."""
+    tests: dict[str, set[str]] = {}
+    for job in jobs:
+        tests.setdefault(job.recipe.name, set()).add(smoke_digest_of(job))
+    return {
+        package["file"]: "its smoke test has changed since this run, so make a new bundle or installer"
+        for package in result["packages"]
+        if package["smoke_digest"]
+        not in tests.get(package["file"].rsplit("-", 2)[0], {package["smoke_digest"]})
+    }
 
 
 def _require_packages(pipeline: Pipeline, recipes: Sequence[str], stacks: Sequence[str]) -> None:

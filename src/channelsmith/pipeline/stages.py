@@ -1,34 +1,37 @@
 """The stages that follow a build: audit, staging, smoke tests, promotion and the acceptance test."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
-from channelsmith.channel.index import published_records
-from channelsmith.channel.promote import promote
-from channelsmith.channel.publish import publish
+from channelsmith.channel.destination import Destination, open_destination
+from channelsmith.channel.gate import Gate
+from channelsmith.channel.layout import MAIN, STAGING
+from channelsmith.channel.promote import choose_promotions
+from channelsmith.channel.releases import Releases
+from channelsmith.channel.rules import ProjectUpdate, slot_of
+from channelsmith.channel.status import Commands
 from channelsmith.conda.platforms import host_platform
 from channelsmith.package.audit import Claims, audit_package
 from channelsmith.package.audit.proof import proof_of
-from channelsmith.package.evidence import Level, meets
+from channelsmith.package.evidence import Level
+from channelsmith.pipeline.project_rules import rules_of
+from channelsmith.pipeline.testing import Attempt, TestRun, is_due, local_copy, open_gate, path_of, record
+from channelsmith.plan.failures import Failure, Step
 from channelsmith.plan.inputs import Planner, claims_of
-from channelsmith.plan.jobs import Job, with_prerequisites
+from channelsmith.plan.jobs import Job, all_jobs, with_prerequisites
 from channelsmith.plan.ledger import Build
-from channelsmith.project.policy import Policy
+from channelsmith.plan.lock.request import expected_index
 from channelsmith.smoke.acceptance import accept, user_command
 from channelsmith.smoke.client import ServedChannel
-from channelsmith.smoke.installed import STAGING
 from channelsmith.smoke.payload.session import is_failure, summary
-from channelsmith.smoke.record import level_of, record_result
 from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.tester import LocalTester, Tester
 from channelsmith.smoke.under_test import PackageUnderTest, packages_under_test
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.findings import stop_on_errors
-from channelsmith.util.process import children_stopped
-from channelsmith.util.progress import about, log, step
-
-MAX_PARALLEL_TESTS = 64
+from channelsmith.util.progress import log, step
 
 
 @dataclass
@@ -51,123 +54,165 @@ def require_passes(results: Iterable[SmokeResult]) -> None:
 
 
 class Pipeline:
-    """Releases the latest package of each of `jobs`, and of every job that they need, one stage at a time."""
+    """Releases the latest package of each of `jobs`, and of every job that they need, one stage at a time.
 
-    def __init__(self, planner: Planner, jobs: Sequence[Job]) -> None:
+    It works on `destination`, by default the project's own channel. With `failures`, a package's failure is
+    added to that list and the others go on; jobs that are in it from the start are left out.
+    """
+
+    def __init__(
+        self,
+        planner: Planner,
+        jobs: Sequence[Job],
+        *,
+        destination: Destination | None = None,
+        failures: list[Failure] | None = None,
+        commands: Commands | None = None,
+    ) -> None:
         self._planner = planner
         self._project = planner.project
+        self._destination = destination or open_destination(self._project.channel)
+        self._failures = failures
+        self._commands = commands or Commands(str(self._project.root))
+        needed = with_prerequisites(jobs)
+        failed = {(each.recipe, each.stack, each.platform) for each in failures or ()}
+        slots = {job.slot for job in needed if (job.name, job.stack, job.platform.subdir) in failed}
         self._builds: dict[Job, Build] = {
-            job: build for job in with_prerequisites(jobs) if (build := planner.ledger.latest(job))
+            job: build for job in needed if job.slot not in slots and (build := planner.ledger.latest(job))
         }
         # The packages that have a smoke test.
-        self.subjects = packages_under_test([job for job in jobs if not job.converted_from], planner.ledger)
+        tested = [job for job in jobs if job in self._builds and not job.converted_from]
+        self.subjects = packages_under_test(tested, planner.ledger)
+
+    @cached_property
+    def _all_jobs(self) -> dict[str, Job]:
+        """The project's jobs by the slot of their packages. For one that stacks share, the first stack's."""
+        return {
+            slot_of(expected_index(job)): job for job in reversed([*self._builds, *all_jobs(self._project)])
+        }
+
+    def _paths(self) -> dict[Job, str]:
+        return {job: f"{build.subdir}/{build.file}" for job, build in self._builds.items()}
+
+    def _fail(self, job: Job, what: Step, error: ChannelsmithError) -> None:
+        failure = job.failure(what, error)
+        # A failed check is in the evidence, which says more.
+        if what != "test":
+            self._planner.ledger.note_failure(job, failure, self._planner.key(job))
+        if self._failures is None:
+            raise error
+        self._failures.append(failure)
 
     def stage(self) -> None:
-        """Audit the packages that have no passed audit, then publish all packages to staging."""
-        for job, build in self._builds.items():
-            if not self._passed(build.sha256, "audited"):
-                with step(f"Auditing {build.subdir}/{build.file}"):
-                    self._audit(job, build)
-        packages = dict.fromkeys(self._planner.ledger.package(build) for build in self._builds.values())
-        with step(f"Publishing {len(packages)} packages to {STAGING}"):
-            publish(list(packages), self._project.channel, STAGING)
+        """Give the channel the project's rules, audit what has not been, and publish it all to staging."""
+        project, destination = self._project, self._destination
+        destination.update(ProjectUpdate(rules=rules_of(project, list(self._all_jobs.values()))))
+        published = {entry.sha256 for entry in destination.catalog().packages.values()}
+        for job, build in list(self._builds.items()):
+            if build.sha256 in published and (known := destination.evidence(build.sha256)):
+                project.evidence.merge(known)
+            try:
+                self._audit(job, build)
+            except ChannelsmithError as error:
+                del self._builds[job]
+                self._fail(job, "audit", error)
+        jobs = {self._planner.ledger.package(build): job for job, build in self._builds.items()}
+        with step(f"Publishing {len(jobs)} packages to {STAGING}"):
+            self._publish(jobs)
+        self.subjects = [package for package in self.subjects if package.job in self._builds]
 
-    def _passed(self, sha256: str, level: Level, runtime: str | None = None, **details: str) -> bool:
-        """Whether the latest attempt of this kind passed, with these details."""
-        evidence = self._project.evidence.get(sha256)
-        proofs = [
-            p for p in (evidence.proofs if evidence else ()) if (p.level, p.runtime) == (level, runtime)
-        ]
-        return bool(proofs) and proofs[-1].passed and details.items() <= proofs[-1].details.items()
+    def _publish(self, jobs: dict[Path, Job]) -> None:
+        try:
+            self._destination.stage(list(jobs), self._project.channel)
+        except ChannelsmithError as error:
+            if self._failures is None:
+                raise
+            for package, job in jobs.items():
+                if len(jobs) > 1:
+                    self._publish({package: job})
+                else:
+                    self._builds = {
+                        other: each for other, each in self._builds.items() if other.slot != job.slot
+                    }
+                    self._fail(job, "publish", error)
 
     def _audit(self, job: Job, build: Build) -> None:
+        evidence = self._project.evidence.get(build.sha256)
+        audits = [proof for proof in (evidence.proofs if evidence else ()) if proof.level == "audited"]
+        if audits and audits[-1].passed:
+            return
         claimed, ledger = claims_of(job), self._planner.ledger
-        ours = [
-            ledger.package(self._builds[other])
-            for other in job.installed_with("run")
-            if other in self._builds
-        ]
+        ours = [ledger.package(each) for each in map(ledger.latest, job.installed_with("run")) if each]
         claims = Claims(tuple(claimed["gpu_architectures"]), claimed["cuda"], claimed["cxx11_abi"], ours)
-        report = audit_package(ledger.package(build), claims)
-        self._project.evidence.add(build.sha256, build.file, proof_of(report))
-        stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
+        with step(f"Auditing {build.subdir}/{build.file}"):
+            report = audit_package(ledger.package(build), claims)
+            self._project.evidence.add(build.sha256, build.file, proof_of(report))
+            stop_on_errors(report.findings, f"{build.file} fails its audit, and was not published")
 
     def smoke(self, channel: ServedChannel, device: Device | None, *, again: bool) -> Iterator[SmokeResult]:
         """Test each stack in its own environment. Unless `again`, skip packages that passed this test."""
-        tester = LocalTester(self._project, channel, device)
-        for group in self._groups():
-            if result := self._test(group, tester, again):
-                record_result(self._project, result)
-                yield result
+        return self.test(LocalTester(self._project, channel, device), again=again)
+
+    def test(self, tester: Tester, *, again: bool = False) -> Iterator[SmokeResult]:
+        """As `smoke`, with any tester."""
+        yield from self._recorded(self._test_run().one_by_one(tester, self.subjects, again=again))
+        yield from self.test_dependants(tester)
 
     def smoke_side_by_side(self, tester: Tester) -> Iterator[SmokeResult]:
         """Test all stacks at once, on a cluster. If one fails, the others' evidence is still recorded."""
+        return self._recorded(self._test_run().side_by_side(tester, self.subjects))
 
-        def test(group: list[PackageUnderTest]) -> SmokeResult | None:
-            with about(group[0].job.stack):
-                return self._test(group, tester, again=False)
+    def test_dependants(self, tester: Tester) -> Iterator[SmokeResult]:
+        """Test the released packages that would get one of these jobs' packages as a new dependency."""
+        tested = set(map(path_of, self.subjects))
+        return self._recorded(self._test_run().dependants(tester, self._all_jobs, tested))
 
+    def _test_run(self) -> TestRun:
+        return TestRun(self._destination, set(self._paths().values()), isolate=self._failures is not None)
+
+    def _recorded(self, attempts: Iterable[Attempt]) -> Iterator[SmokeResult]:
         errors = []
-        with ThreadPoolExecutor(MAX_PARALLEL_TESTS) as threads:
-            try:
-                for future in as_completed([threads.submit(test, group) for group in self._groups()]):
-                    if isinstance(error := future.exception(), ChannelsmithError):
-                        errors.append(error)
-                    elif result := future.result():
-                        record_result(self._project, result)
-                        yield result
-            except BaseException:
-                with children_stopped():
-                    threads.shutdown(cancel_futures=True)
-                raise
-        for error in errors[1:]:
-            log.warning("%s\n%s", error.message, error.advice)
-        if errors:
-            raise errors[0]
+        for attempt in attempts:
+            if isinstance(attempt, tuple):
+                errors.append(attempt)
+                continue
+            record(self._project, self._destination, attempt, self._commands)
+            if self._failures is not None:
+                self._note_failed_checks(attempt)
+            yield attempt
+        for package, error in errors:
+            self._fail(package.job, "install", error)
 
-    def _groups(self) -> list[list[PackageUnderTest]]:
-        groups: dict[tuple[str, str], list[PackageUnderTest]] = {}
-        for package in self.subjects:
-            groups.setdefault((package.job.stack, package.job.platform.subdir), []).append(package)
-        return list(groups.values())
-
-    def _test(self, group: list[PackageUnderTest], tester: Tester, again: bool) -> SmokeResult | None:
-        target, first = tester.venue(group), group[0].job
-        level = level_of(target.device, target.is_emulated)
-        due = [package for package in group if again or self._is_due(package, level)]
-        if not due:
-            return None
-        names = ", ".join(package.job.name for package in due)
-        with step(f"Installing and testing {names} [{first.stack}, {first.platform.subdir}]"):
-            return tester.test(due, target)
-
-    def _is_due(self, package: PackageUnderTest, level: Level) -> bool:
-        if level != "ran-gpu" and package.job.recipe.options.smoke_needs_nvcc:
-            return False
-        # A bundle's result does not count here, as it did not test the dependencies that conda installs.
-        return not self._passed(package.sha256, level, "installed", smoke_digest=package.smoke_digest)
+    def _note_failed_checks(self, result: SmokeResult) -> None:
+        records = {entry.sha256: entry.record for entry in self._destination.catalog().packages.values()}
+        for package in filter(is_failure, result["packages"]):
+            error = ChannelsmithError(f"the smoke test did not pass for {package['file']}")
+            self._fail(self._all_jobs[slot_of(records[package["sha256"]])], "test", error)
 
     def promote(self) -> PromotionResult:
-        """Promote each staged package that has its evidence, if its dependencies have theirs."""
-        policy, result = Policy(self._project), PromotionResult()
-        staged = {record.sha256 for record in published_records(self._project.channel, STAGING)}
-        for job, build in self._builds.items():
-            if build.sha256 not in staged:
-                log.warning("%s is yanked, and stays so", build.file)
-                continue
-            required = policy.required_evidence(job.recipe.name, job.stack_tag)
-            lacking = [
-                result.waiting[other] for other in job.installed_with("run") if other in result.waiting
-            ]
-            if not meets(self._project.evidence.level(build.sha256), required):
-                lacking.append(required)
-            if lacking:
-                result.waiting[job] = lacking[-1]
+        """Promote the staged packages that pass the gate. The others wait."""
+        destination, result = self._destination, PromotionResult()
+        rules = rules_of(self._project, list(self._all_jobs.values()), with_secrets=True)
+        catalog = destination.catalog()
+        paths = {}
+        for job, path in self._paths().items():
+            if path in catalog.packages and not catalog.packages[path].yanked:
+                paths[job] = path
             else:
+                log.warning("%s is yanked, and stays so", Path(path).name)
+        going, held = choose_promotions(
+            Gate(Releases(catalog, rules), destination.evidence), set(paths.values())
+        )
+        if going:
+            with step(f"Promoting {len(going)} packages"):
+                destination.promote(sorted(going))
+        for job, path in paths.items():
+            if path not in held:
                 result.promoted.append(job)
-        if paths := {f"{self._builds[job].subdir}/{self._builds[job].file}" for job in result.promoted}:
-            with step(f"Promoting {len(paths)} packages"):
-                promote(self._project.channel, sorted(paths), policy)
+                continue
+            result.waiting[job] = held[path].needs
+            if held[path].cause == "unsolvable":
+                self._fail(job, "promote", ChannelsmithError(f"{path} {held[path].reason}"))
         return result
 
     def accept(self, channel: ServedChannel) -> SmokeResult | None:
@@ -175,16 +220,26 @@ class Pipeline:
 
         Returns None unless all of them are promoted and belong to these jobs.
         """
-        names = set(self._project.config.acceptance)
-        subdirs = (host_platform().subdir, "noarch")
-        records = [record for record in published_records(self._project.channel) if record.subdir in subdirs]
-        ours = {
-            record.name for record in records if record.sha256 in {b.sha256 for b in self._builds.values()}
-        }
-        if not names or not names <= ours:
+        gate, names = open_gate(self._destination), set(self._project.config.acceptance)
+        releases, subdirs = gate.releases, (host_platform().subdir, "noarch")
+        listed = {path: entry.record for path, entry in releases.catalog.under(MAIN) if not entry.yanked}
+        ours = (listed[path] for path in self._paths().values() if path in listed)
+        if not names or not names <= {each["name"] for each in ours if each["subdir"] in subdirs}:
             return None
-        with step(f"Running '{' '.join(user_command(self._project))}' in an empty environment"):
-            result = accept(self._project, channel)
-        if result:
-            record_result(self._project, result)
+        tested: list[PackageUnderTest] = []
+
+        def to_test(path: str) -> PackageUnderTest | None:
+            job = self._all_jobs.get(slot_of(releases.record(path)))
+            if not (job and job.recipe.smoke_file):
+                return None
+            file = local_copy(self._destination, releases, path)
+            tested.append(PackageUnderTest(job, file, releases.record(path)["sha256"]))
+            return tested[-1]
+
+        with step(f"Running '{' '.join(user_command(self._project, channel))}' in an empty environment"):
+            result = accept(self._project, channel, releases.catalog, to_test)
+        # Or each run would add the same pass to the evidence once more.
+        is_unproven = any(is_due(gate, package, "ran-cpu", ()) for package in tested)
+        if result and (is_unproven or any(map(is_failure, result["packages"]))):
+            record(self._project, self._destination, result, self._commands)
         return result

@@ -22,6 +22,7 @@ from channelsmith.plan.sources import Sources, parse_overrides
 from channelsmith.project import Project, load_project, variants
 from channelsmith.project.copies import suggest_upgrade
 from channelsmith.project.variants import Pins
+from channelsmith.util.errors import InputError
 from channelsmith.util.tree import portable_content, tree_files
 
 KEY_LENGTH = 8
@@ -108,6 +109,14 @@ class Planner:
                 return None
             self._inputs[job] = inputs
         return self._inputs[job]
+
+    def key(self, job: Job) -> str | None:
+        """The key of the job's present inputs. None if they cannot be worked out."""
+        try:
+            inputs = self.inputs(job)
+        except InputError:
+            return None
+        return key_of(inputs) if inputs else None
 
     def _digests(self, job: Job) -> dict[str, str] | None:
         lock = self.locks.load_if_current(job)

@@ -1,15 +1,18 @@
 """The graph of jobs: which recipe is built for which stack and platform, after which others."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from channelsmith.conda.platforms import Platform, host_platform, platform_named
 from channelsmith.package.build_string import ANY_STACK
+from channelsmith.plan.failures import Failure, Step
 from channelsmith.plan.recipe import Recipe
 from channelsmith.plan.render import render_recipe
 from channelsmith.plan.requirements import required_name
-from channelsmith.project import CONFIG_FILE, Project
-from channelsmith.util.errors import InputError, suggest
+from channelsmith.project import CONFIG_FILE, RECIPE_FILES, Project
+from channelsmith.util.errors import ChannelsmithError, InputError, suggest
+from channelsmith.util.files import read_text
 
 _KINDS = ("build", "host", "run", "test")
 
@@ -45,6 +48,14 @@ class Job:
         return f"{self.stack_tag}/{self.name}{version}-{self.subdir}"
 
     @property
+    def identity(self) -> str:
+        """Tells the job from all others of its project, whatever its recipe says."""
+        return job_identity(self.name, self.stack, self.platform.subdir)
+
+    def failure(self, step: Step, error: ChannelsmithError) -> Failure:
+        return Failure(self.name, self.recipe.version, self.stack, self.platform.subdir, step, error)
+
+    @property
     def build_platform(self) -> Platform:
         return self.platform if self.recipe.is_native else host_platform()
 
@@ -72,6 +83,10 @@ class Job:
         return f"{self.name} {self.recipe.version} [{self.stack}, {self.platform.subdir}]"
 
 
+def job_identity(recipe: str, stack: str, platform: str) -> str:
+    return f"{platform}/{stack}/{recipe}"
+
+
 def with_prerequisites(jobs: Iterable[Job]) -> list[Job]:
     """The jobs and all that they need, each after what it needs."""
     ordered: dict[Job, None] = {}
@@ -94,13 +109,16 @@ def run_requirements(job: Job) -> list[str]:
 
 
 class _Graph:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, tolerant: bool) -> None:
+        """If `tolerant`, a recipe that cannot be rendered fails only the jobs that need it."""
         self._project = project
+        self._tolerant = tolerant
         self._folders = set(project.recipe_names())
         self._recipes: dict[tuple[str, str, str], Recipe] = {}
         self._jobs: dict[tuple[str, str, str], Job] = {}
         self._slots: dict[str, Job] = {}
         self._listed: dict[tuple[str, str], dict[str, str]] = {}
+        self._unrendered: dict[tuple[str, str], list[str]] = {}
         self._path: list[tuple[str, str, str]] = []
 
     def recipe(self, name: str, stack: str, platform: Platform) -> Recipe:
@@ -116,8 +134,10 @@ class _Graph:
             raise InputError(f"these recipes need each other: {' -> '.join([*circle, name])}")
         if key not in self._jobs:
             self._path.append(key)
-            self._jobs[key] = self._new_job(name, stack, platform)
-            self._path.pop()
+            try:
+                self._jobs[key] = self._new_job(name, stack, platform)
+            finally:
+                self._path.pop()
         return self._jobs[key]
 
     def _new_job(self, name: str, stack: str, platform: Platform) -> Job:
@@ -145,8 +165,26 @@ class _Graph:
         if folder := self._folders_by_package(named, stack, platform).get(package):
             return folder
         if (key := (stack, platform.subdir)) not in self._listed:
-            self._listed[key] = self._folders_by_package(config.stacks[stack].recipes, stack, platform)
+            listed = config.stacks[stack].recipes
+            usable = [name for name in listed if not self._tolerant or self._renders(name, stack, platform)]
+            self._listed[key] = self._folders_by_package(usable, stack, platform)
+            self._unrendered[key] = [name for name in listed if name not in usable]
+        for name in self._unrendered[key]:
+            # If it is the one that makes the package, another channel's must not stand in.
+            if re.search(rf"\bname\W+{re.escape(package)}(?![\w.-])", self._text_of(name)):
+                return name
         return self._listed[key].get(package)
+
+    def _renders(self, name: str, stack: str, platform: Platform) -> bool:
+        try:
+            self.recipe(name, stack, platform)
+        except InputError:
+            return False
+        return True
+
+    def _text_of(self, name: str) -> str:
+        files = (self._project.recipe_folder(name) / file for file in RECIPE_FILES)
+        return "".join(read_text(file, strict=False) for file in files if file.is_file())
 
     def _folders_by_package(self, folders: Sequence[str], stack: str, platform: Platform) -> dict[str, str]:
         """For each package that the folders make, the first that does."""
@@ -155,9 +193,17 @@ class _Graph:
 
 
 def select_jobs(
-    project: Project, recipes: Sequence[str] = (), stacks: Sequence[str] = (), platform: str | None = None
+    project: Project,
+    recipes: Sequence[str] = (),
+    stacks: Sequence[str] = (),
+    platform: str | None = None,
+    *,
+    broken: list[Failure] | None = None,
 ) -> list[Job]:
-    """The jobs that channel.yaml lists, narrowed by the filters. A named recipe may be a prerequisite."""
+    """The jobs that channel.yaml lists, narrowed by the filters. A named recipe may be a prerequisite.
+
+    With `broken`, a job with a faulty recipe is added to that list, and raises no error.
+    """
     for asked, known, what in (
         (recipes, project.recipe_names(), "recipe"),
         (stacks, project.config.stacks, "stack"),
@@ -166,26 +212,50 @@ def select_jobs(
             if name not in known:
                 raise InputError(f"unknown {what} '{name}'", suggest(name, known))
     only = platform_named(platform).subdir if platform else None
-    graph = _Graph(project)
-    jobs = [
-        graph.job(name, stack, target)
-        for stack, config in project.config.stacks.items()
-        if stack in stacks or not stacks
-        for name in config.recipes
-        for target in map(platform_named, dict.fromkeys([*config.platforms, *config.also_for.get(name, ())]))
-        if only in (None, target.subdir) and not graph.recipe(name, stack, target).skipped
-    ]
+    failures = None if broken is None else list[Failure]()
+    jobs = list(_listed_jobs(project, stacks, only, failures))
+    failures = [each for each in failures or () if each.recipe in recipes or not recipes]
     if recipes:
         jobs = [
             job
             for job in with_prerequisites(jobs)
             if job.name in recipes and only in (None, job.platform.subdir)
         ]
-    unmatched = [name for name in recipes if all(job.name != name for job in jobs)]
-    if unmatched or not jobs:
+    found = {job.name for job in jobs} | {each.recipe for each in failures}
+    unmatched = [name for name in recipes if name not in found]
+    if unmatched or not found:
         words = [f"the recipe {name}" for name in unmatched] + [f"the stack {name}" for name in stacks]
         raise InputError(
             f"there is no job for {' and '.join([*words, *filter(None, [only])]) or 'any stack'}",
             f"Each stack's recipes and platforms stand in {CONFIG_FILE}; 'channelsmith plan' lists the jobs.",
         )
+    if broken is not None:
+        broken += failures
     return jobs
+
+
+def all_jobs(project: Project) -> list[Job]:
+    """Every job of every stack, with those that they need. Jobs with a faulty recipe are left out."""
+    return with_prerequisites(_listed_jobs(project, (), None, []))
+
+
+def _listed_jobs(
+    project: Project, stacks: Sequence[str], subdir: str | None, broken: list[Failure] | None
+) -> Iterator[Job]:
+    graph = _Graph(project, tolerant=broken is not None)
+    listed = [
+        (name, stack, target)
+        for stack, config in project.config.stacks.items()
+        if stack in stacks or not stacks
+        for name in config.recipes
+        for target in map(platform_named, dict.fromkeys([*config.platforms, *config.also_for.get(name, ())]))
+        if subdir in (None, target.subdir)
+    ]
+    for name, stack, target in listed:
+        try:
+            if not graph.recipe(name, stack, target).skipped:
+                yield graph.job(name, stack, target)
+        except InputError as error:
+            if broken is None:
+                raise
+            broken.append(Failure(name, "", stack, target.subdir, "plan", error))

@@ -17,6 +17,8 @@ class JobState:
     evidence: Level
     # Its latest package, which may be out of date.
     package: Path | None
+    # That package's version and evidence, if the recipe has another version by now.
+    previous: tuple[str, Level] | None = None
 
 
 def plan_project(
@@ -37,5 +39,9 @@ def plan_project(
     for job in jobs:
         status = planner.status(job)
         package = planner.ledger.package(status.build) if status.build else None
-        states.append(JobState(job, status.reason or None, status.evidence, package))
+        version = package.name.rsplit("-", 2)[1] if package and status.reason else job.recipe.version
+        if version == job.recipe.version or "build_serial" in job.recipe.template:
+            states.append(JobState(job, status.reason or None, status.evidence, package))
+        else:
+            states.append(JobState(job, status.reason, "rendered", package, (version, status.evidence)))
     return states

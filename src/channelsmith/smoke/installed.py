@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from channelsmith.channel.layout import STAGING as STAGING
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import host_platform
 from channelsmith.diagnose.failure import failure
@@ -20,8 +21,6 @@ from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest, runner_files
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import fresh_log
-
-STAGING = "staging"
 
 
 def require_our_packages(
@@ -73,6 +72,16 @@ def _test_requirements(packages: Sequence[PackageUnderTest], device: Device) -> 
     return specs
 
 
+def _pins(package: PackageUnderTest, ledger: Ledger) -> list[tuple[str, str]]:
+    """The file name and sha256 of the package, and of each of ours that is installed with it."""
+    builds = filter(None, map(ledger.latest, package.job.installed_with("run")))
+    latest = [(build.file, build.sha256) for build in builds]
+    return [
+        (package.package.name, package.sha256),
+        *(latest if package.dependencies is None else package.dependencies),
+    ]
+
+
 def install_log(project: Project, job: Job) -> Path:
     return project.logs / job.stack / f"install-{job.platform.subdir}.log"
 
@@ -83,8 +92,9 @@ def smoke_installed(
     """Install one stack's packages for one platform from staging, and run their checks."""
     ledger, first = Ledger(project), packages[0].job
     jobs = [job for package in packages for job in (package.job, *package.job.installed_with("run"))]
-    builds = {job.recipe.name: build for job in jobs if (build := ledger.latest(job))}
-    specs = ["=".join(archive.stem_of(Path(build.file)).rsplit("-", 2)) for build in builds.values()]
+    files = dict(pin for package in packages for pin in _pins(package, ledger))
+    pins = {tuple(archive.stem_of(Path(file)).rsplit("-", 2)): sha256 for file, sha256 in files.items()}
+    specs = list(map("=".join, pins))
     # Without this override, conda refuses a CUDA build on a machine with no driver, such as a login node.
     cuda = max((virtual_packages(job).get("__cuda", "") for job in jobs), key=bool)
     overrides = {"CONDA_OVERRIDE_CUDA": cuda} if cuda and device == "cpu" else {}
@@ -104,5 +114,5 @@ def smoke_installed(
         ]
         if not environment.conda(arguments, channel, project.dependency_channels(first.stack), overrides):
             raise failure(f"the install of the stack {first.stack}", log_file)
-        require_our_packages(environment, channel, {name: {build.sha256} for name, build in builds.items()})
+        require_our_packages(environment, channel, {pin[0]: {sha256} for pin, sha256 in pins.items()})
         return run_checks(environment, packages, device, emulator)

@@ -1,10 +1,12 @@
 """Reading a smoke result, and recording it as evidence."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from channelsmith.channel.index import published_records
+from channelsmith.channel.catalog import Catalog
+from channelsmith.channel.folder import FolderStore
 from channelsmith.package.evidence import Level, Proof
 from channelsmith.plan.ledger import Ledger
 from channelsmith.project import Project
@@ -40,13 +42,16 @@ def _with_defaults(package: PackageResult) -> PackageResult:
 
 def _validated(data: object) -> SmokeResult:
     result = SMOKE_RESULT.validate_python(data)
-    return {
+    known: SmokeResult = {
         "at": as_datetime(result["at"]),
         "device": result["device"],
         "runtime": result["runtime"],
         "emulated": result["emulated"],
         "packages": [_with_defaults(package) for package in result["packages"]],
     }
+    if "installed" in result:
+        known["installed"] = result["installed"]
+    return known
 
 
 def read_result(path: Path) -> SmokeResult:
@@ -69,12 +74,30 @@ def read_result(path: Path) -> SmokeResult:
     return result
 
 
-def record_result(project: Project, data: SmokeResult) -> None:
-    """Add a result to the evidence of its packages. A package that ran no check gains no evidence."""
+def _installed_with(
+    result: SmokeResult, package: PackageResult, ours: Collection[str]
+) -> dict[str, str] | None:
+    """Our other packages that were there for the run. None for a result from before that was reported."""
+    if result["runtime"] == "site":
+        present = {each["file"].rsplit("-", 2)[0]: each["sha256"] for each in result["packages"]}
+    elif "installed" in result:
+        present = result["installed"]
+    else:
+        return None
+    return {
+        name: sha256 for name, sha256 in present.items() if sha256 in ours and sha256 != package["sha256"]
+    }
+
+
+def record_result(project: Project, data: SmokeResult, published: Collection[str] = ()) -> None:
+    """Add a result to the evidence of its packages. A package that ran no check earns no level.
+
+    `published` has the hashes of packages in another channel than the project's own.
+    """
     result = _validated(data)
-    known = {build.sha256 for build in Ledger(project).builds()}
+    known = {*published, *(build.sha256 for build in Ledger(project).builds())}
     known |= {
-        record.sha256 for label in (None, "staging") for record in published_records(project.channel, label)
+        entry.sha256 for entry in (FolderStore(project.channel).find_catalog() or Catalog()).packages.values()
     }
     if unknown := [package for package in result["packages"] if package["sha256"] not in known]:
         raise ChannelsmithError(
@@ -82,13 +105,21 @@ def record_result(project: Project, data: SmokeResult) -> None:
             "which is no package of this project",
             "Nothing was recorded. If the package was rebuilt since, make a new bundle.",
         )
-    for package in (package for package in result["packages"] if package["checks"]):
+    at = as_datetime(result["at"])
+    for package in result["packages"]:
+        earlier = project.evidence.get(package["sha256"])
+        # With no check, a run shows only that the package loads: with its dependencies, or after a failure.
+        shows_loading = result["runtime"] == "installed" or (earlier and earlier.failed_levels)
+        if package["refused"] or not (package["checks"] or shows_loading):
+            continue
         proof = Proof(
             level=level_of(result["device"], result["emulated"]),
             passed=all(check["passed"] and _is_within_tolerance(check) for check in package["checks"]),
-            at=as_datetime(result["at"]).isoformat(timespec="seconds"),
+            at=at.isoformat(timespec="milliseconds" if at.microsecond else "seconds"),
             where=package["where"],
             runtime=result["runtime"],
             details={"checks": package["checks"], "smoke_digest": package["smoke_digest"]},
+            installed_with=_installed_with(result, package, known),
+            compared=bool(package["checks"]),
         )
         project.evidence.add(package["sha256"], package["file"], proof)

@@ -69,6 +69,8 @@ class SmokeResult(TypedDict):
     runtime: Runtime
     emulated: bool
     packages: Annotated[list[PackageResult], Field(min_length=1)]
+    # The sha256 of every package in the environment, by name. A bundle has no environment.
+    installed: NotRequired[dict[str, str]]
 
 
 SMOKE_RESULT = TypeAdapter(SmokeResult)

@@ -29,23 +29,17 @@ class PackageUnderTest:
     job: Job
     package: Path
     sha256: str
+    # The file name and sha256 of each of our packages to install with it. None: the project's latest builds.
+    dependencies: tuple[tuple[str, str], ...] | None = None
 
     @cached_property
     def check_files(self) -> dict[str, bytes]:
-        folder = self.job.recipe.folder
-        own = [folder / SMOKE_FILE, *sorted(folder.glob("smoke_*"))]
-        shared = self.job.recipe.smoke_helpers
-        return {
-            f"checks/{name}/{path.name}": path.read_bytes()
-            for name, paths in ((folder.name, own), (SHARED_FOLDER, shared))
-            for path in paths
-            if path.is_file()
-        }
+        return _check_files(self.job)
 
     @property
     def smoke_digest(self) -> str:
         """Identifies the test's files. Evidence with another digest is stale."""
-        return digest({name: hashlib.sha256(data).hexdigest() for name, data in self.check_files.items()})
+        return _digest(self.check_files)
 
     @cached_property
     def description(self) -> PackageDescription:
@@ -66,6 +60,26 @@ class PackageUnderTest:
                 for entry in metadata.path_entries()
             },
         }
+
+
+def _check_files(job: Job) -> dict[str, bytes]:
+    folder = job.recipe.folder
+    own = [folder / SMOKE_FILE, *sorted(folder.glob("smoke_*"))]
+    return {
+        f"checks/{name}/{path.name}": path.read_bytes()
+        for name, paths in ((folder.name, own), (SHARED_FOLDER, job.recipe.smoke_helpers))
+        for path in paths
+        if path.is_file()
+    }
+
+
+def _digest(files: dict[str, bytes]) -> str:
+    return digest({name: hashlib.sha256(data).hexdigest() for name, data in files.items()})
+
+
+def smoke_digest_of(job: Job) -> str:
+    """The digest of the job's smoke test as it is now."""
+    return _digest(_check_files(job))
 
 
 def _runtime_claims(metadata: PackageMetadata) -> RuntimeClaims:

@@ -83,14 +83,18 @@ def run_packages(
                 **run_package(folder, python, env, request),
             }
         )
-    return {
+    result: SmokeResult = {
         "format": RESULT_FORMAT,
-        "at": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "at": datetime.now(timezone.utc).isoformat(timespec="milliseconds"),
         "device": device,
         "runtime": runtime,
         "emulated": bool(launcher),
         "packages": results,
     }
+    if runtime == "installed":
+        records = [json.loads(path.read_bytes()) for path in Path(prefix).glob("conda-meta/*.json")]
+        result["installed"] = {record["name"]: record.get("sha256") or "" for record in records}
+    return result
 
 
 def is_failure(outcome: PackageResult) -> bool:
