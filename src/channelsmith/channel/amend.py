@@ -6,6 +6,7 @@ from pathlib import Path
 
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, Entry
+from channelsmith.channel.layout import twin_of
 from channelsmith.channel.selection import matching, select
 from channelsmith.channel.store import Change
 from channelsmith.conda.specs import check_dependency, spec_name
@@ -29,7 +30,7 @@ def yank(
 
     def edit(change: Change) -> None:
         packages = change.catalog.packages
-        chosen = select(specs, packages, store.location)
+        chosen = _with_twins(select(specs, packages, store.location), change.catalog)
         amendments[:] = [Amendment(path, packages[path].yanked == undo) for path in chosen]
         changed = [item.path for item in amendments if item.changed]
         for path in changed:
@@ -40,6 +41,11 @@ def yank(
 
     store.change(edit)
     return amendments
+
+
+def _with_twins(paths: Sequence[str], catalog: Catalog) -> list[str]:
+    """A channel from an earlier release may hold one package in both archive formats."""
+    return sorted({*paths, *map(twin_of, paths)} & catalog.packages.keys())
 
 
 def _warn_of_dependants(catalog: Catalog, yanked: Sequence[str]) -> None:
@@ -82,7 +88,8 @@ def patch(channel: Path | str, specs: Sequence[str], correction: Correction, rea
 
     def edit(change: Change) -> None:
         packages = change.catalog.packages
-        chosen = {path: packages[path] for path in select(specs, packages, store.location)}
+        paths = _with_twins(select(specs, packages, store.location), change.catalog)
+        chosen = {path: packages[path] for path in paths}
         _check_dropped_names(correction, list(chosen.values()))
         amendments.clear()
         for path, entry in chosen.items():

@@ -2,21 +2,26 @@
 
 A bucket has no lock and no rename, so writers rely on conditional puts. Package files go first, replacing
 the catalog is the commit, and then the indexes are brought in line with it, by this command or the next.
+Files are deleted only after that.
 """
 
 import base64
 import hashlib
 import os
 import random
+import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from channelsmith.channel import repodata
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY, PRIVATE, evidence_key, key_of
+from channelsmith.channel.mistyped import refuse_part_of_bucket
+from channelsmith.channel.run_exports import RunExports, read_run_exports
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.package.evidence import Evidence, parse_evidence
 from channelsmith.util.errors import ChannelsmithError, InputError
@@ -52,11 +57,31 @@ class BucketStore(Store):
         if not self._bucket or not prefix:
             raise InputError(f"{url} names no channel", "Write it as s3://BUCKET/CHANNEL.")
         self._prefix = f"{prefix}/"
+        # So that a change which has to be tried again downloads nothing twice.
+        self._run_exports: dict[str, RunExports | None] = {}
         with self._reporting():
             self._client = _new_client()
 
     def read(self, key: str) -> bytes | None:
         return self._get(key)[0]
+
+    def open(self, key: str) -> IO[bytes] | None:
+        with self._reporting():
+            found = self._find(self._client.get_object, key)
+        return cast(IO[bytes], found["Body"]) if found else None
+
+    def size_of(self, keys: Collection[str]) -> int:
+        wanted = set(keys)
+        return sum(item["Size"] for key, item in self._objects().items() if key in wanted)
+
+    def _stored_run_exports(self, key: str) -> RunExports | None:
+        if key not in self._run_exports and (stream := self.open(key)):
+            log.info("Reading the run_exports of %s", key)
+            with closing(stream), tempfile.NamedTemporaryFile() as copy, self._reporting():
+                shutil.copyfileobj(stream, copy)
+                copy.flush()
+                self._run_exports[key] = read_run_exports(Path(copy.name), key.rpartition("/")[2])
+        return self._run_exports.get(key)
 
     def keys(self) -> Iterator[str]:
         return (key for key in self._etags() if not key.startswith(PRIVATE))
@@ -97,22 +122,38 @@ class BucketStore(Store):
         yield
 
     def change(self, edit: Callable[[Change], None]) -> None:
+        evidence: list[Evidence] = []
+
         def attempt() -> None:
             raw, etag = self._get(CATALOG_KEY)
             change = Change(self._first_catalog() if raw is None else self._parse(raw))
+            if change.catalog.deleting:
+                # Finished first, as this change may bring one of those files back.
+                if self.read(_INDEXED_KEY) != str(etag).encode():
+                    self._write_indexes()
+                change.catalog.deleting = []
             edit(change)
+            self._complete(change)
+            if change.removals:
+                # Credentials that may write but not delete are refused here, before the commit.
+                self._delete(f"{PRIVATE}/absent")
+            change.catalog.deleting = change.removals
             for placement in change.placements:
                 self._place(placement)
             if change.edited or raw is None:
                 self._put(CATALOG_KEY, change.catalog.to_bytes(), **_unchanged_since(etag))
+            evidence[:] = change.evidence
 
         self._retry_on_conflict(attempt)
+        for each in evidence:
+            self.merge_evidence(each)
         self._retry_on_conflict(self._write_indexes)
 
     def _parse(self, raw: bytes) -> Catalog:
         return Catalog.from_bytes(raw, f"{self.location}/{CATALOG_KEY}")
 
     def _first_catalog(self) -> Catalog:
+        refuse_part_of_bucket(self.location)
         try:
             return self._new_catalog()
         except ChannelsmithError:
@@ -146,21 +187,38 @@ class BucketStore(Store):
         if raw is None or version is None:
             return
         catalog = self._parse(raw)
-        for label in catalog.labels():
-            for subdir in catalog.subdirs():
-                rendered = repodata.render(subdir, repodata.listing(catalog, label, subdir))
-                for name, data in (rendered.shards | rendered.indexes).items():
-                    key = key_of(label, f"{subdir}/{name}")
-                    if self._holds(key, etags.get(key), data):
-                        continue
-                    if INDEX_KEY.fullmatch(key):
-                        self._put(key, data, CacheControl="max-age=0", **_unchanged_since(etags.get(key)))
-                    else:
-                        self._put(key, data)
-        if self._get(CATALOG_KEY)[1] != version:
-            raise _WriteConflictError
+        for label, subdir in catalog.places():
+            rendered = repodata.render(catalog, label, subdir)
+            for name, data in (rendered.shards | rendered.indexes).items():
+                key = key_of(label, f"{subdir}/{name}")
+                if self._holds(key, etags.get(key), data):
+                    continue
+                if INDEX_KEY.fullmatch(key):
+                    self._put(key, data, CacheControl="max-age=0", **_unchanged_since(etags.get(key)))
+                else:
+                    self._put(key, data)
+        self._require_version(version)
         if self.read(_INDEXED_KEY) != version.encode():
+            for key in filter(etags.__contains__, catalog.deleting):
+                self._delete(key)
+                # A later change may have brought one of the others back.
+                self._require_version(version)
             self._put(_INDEXED_KEY, version.encode())
+
+    def _require_version(self, version: str) -> None:
+        with self._reporting():
+            head = self._find(self._client.head_object, CATALOG_KEY)
+        if head is None or head["ETag"] != version:
+            raise _WriteConflictError
+
+    def _delete(self, key: str) -> None:
+        with self._reporting():
+            try:
+                self._client.delete_object(**self._at(key))
+            except ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] == 403:
+                    raise _ReadOnlyError(f"these credentials may not delete from {self.location}") from error
+                raise
 
     def _holds(self, key: str, etag: str | None, data: bytes) -> bool:
         """Whether an object holds `data`. An ETag is usually the MD5, but not in an encrypted bucket."""
@@ -178,12 +236,15 @@ class BucketStore(Store):
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     def _etags(self) -> dict[str, str]:
+        return {key: item["ETag"] for key, item in self._objects().items()}
+
+    def _objects(self) -> dict[str, dict[str, Any]]:
         with self._reporting():
             pages = self._client.get_paginator("list_objects_v2").paginate(
                 Bucket=self._bucket, Prefix=self._prefix
             )
             items = (item for page in pages for item in page.get("Contents", ()))
-            return {item["Key"].removeprefix(self._prefix): item["ETag"] for item in items}
+            return {item["Key"].removeprefix(self._prefix): item for item in items}
 
     def _find(self, request: Callable[..., dict[str, Any]], key: str) -> dict[str, Any] | None:
         try:

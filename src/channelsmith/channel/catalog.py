@@ -6,16 +6,18 @@ import os
 import socket
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from channelsmith.channel.layout import MAIN, PACKAGE_KEY, checked_label
+from channelsmith.channel.layout import EVIDENCE_KEY, MAIN, PACKAGE_KEY, SHARD_KEY, checked_label
 from channelsmith.channel.rules import FailedBuild, Rules
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import refuse_later_format
 
 # Format 1 had only `packages` and `log`.
 FORMAT = 2
+# How long a shard outlives the last index that named it.
+SHARD_GRACE = timedelta(hours=1)
 _NEEDED = {"name", "version", "build", "build_number", "subdir", "depends", "sha256", "md5", "size"}
 
 
@@ -31,6 +33,8 @@ class Entry:
     labels: list[str]
     yanked: bool = False
     patch: dict[str, list[str]] = field(default_factory=dict)
+    # By kind, such as "weak". None until they have been read from the file.
+    run_exports: dict[str, list[str]] | None = None
 
     @property
     def sha256(self) -> str:
@@ -78,6 +82,12 @@ class Catalog:
     failed_builds: dict[str, FailedBuild] = field(default_factory=dict)
     # The sha256 of each file that `prune` deleted, by "subdir/file". No other bytes may take its name.
     pruned: dict[str, str] = field(default_factory=dict)
+    # False in a channel that has not changed since a release without run_exports.json wrote it.
+    lists_run_exports: bool = False
+    # When each shard was dropped from its index, by key. Only the last SHARD_GRACE is remembered.
+    retired_shards: dict[str, str] = field(default_factory=dict)
+    # In a bucket, the keys that the latest change deletes once its indexes are written.
+    deleting: list[str] = field(default_factory=list)
 
     def labels(self) -> list[str]:
         others = {label for entry in self.packages.values() for label in entry.labels} - {MAIN}
@@ -86,6 +96,16 @@ class Catalog:
     def subdirs(self) -> list[str]:
         """The channel's subdirs. noarch is always there, and first, because clients need it."""
         return ["noarch", *sorted({path.partition("/")[0] for path in self.packages} - {"noarch"})]
+
+    def places(self) -> list[tuple[str, str]]:
+        """Each label and subdir that has an index."""
+        subdirs = self.subdirs()
+        return [(label, subdir) for label in self.labels() for subdir in subdirs]
+
+    def recent_shards(self) -> dict[str, str]:
+        """The retired shards that a client with an earlier index may still ask for."""
+        since = datetime.now(UTC) - SHARD_GRACE
+        return {key: at for key, at in self.retired_shards.items() if datetime.fromisoformat(at) > since}
 
     def under(self, label: str) -> Iterator[tuple[str, Entry]]:
         return ((path, entry) for path, entry in self.packages.items() if label in entry.labels)
@@ -98,6 +118,9 @@ class Catalog:
             "rules": self.rules and self.rules.model_dump(),
             "failed_builds": {job: failure.model_dump() for job, failure in self.failed_builds.items()},
             "pruned": self.pruned,
+            "lists_run_exports": self.lists_run_exports,
+            "retired_shards": self.retired_shards,
+            "deleting": self.deleting,
         }
         return json.dumps(document, separators=(",", ":")).encode()
 
@@ -112,7 +135,14 @@ class Catalog:
                 document.get("rules") and Rules.model_validate(document["rules"]),
                 {job: FailedBuild(**each) for job, each in document.get("failed_builds", {}).items()},
                 {path: str(sha256) for path, sha256 in document.get("pruned", {}).items()},
+                bool(document.get("lists_run_exports")),
+                document.get("retired_shards", {}),
+                list(document.get("deleting", ())),
             )
+            catalog.retired_shards = catalog.recent_shards()
+            for key in catalog.deleting:
+                if not any(pattern.fullmatch(key) for pattern in (PACKAGE_KEY, SHARD_KEY, EVIDENCE_KEY)):
+                    raise ValueError(f"{key!r} cannot be deleted")
             # These become paths that are written to.
             for label in catalog.labels():
                 checked_label(label)

@@ -1,11 +1,13 @@
 """Companion channels: those that a mirror serves beside ours, such as its copy of conda-forge."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from channelsmith.channel.layout import LABEL, PRIVATE
 from channelsmith.util.errors import InputError
-from channelsmith.util.files import read_versioned_json, write_json
+from channelsmith.util.files import read_versioned_json
+from channelsmith.util.permissions import Permissions
 
 FORMAT = 1
 _KEY = f"{PRIVATE}/companions.json"
@@ -26,4 +28,5 @@ def companion_folders(channel: Path) -> dict[str, Path]:
 
 
 def set_companions(channel: Path, names: Sequence[str]) -> None:
-    write_json(channel / _KEY, {"format": FORMAT, "channels": list(names)})
+    text = json.dumps({"channels": list(names), "format": FORMAT}, indent=1)
+    Permissions.creating(channel).write(channel / _KEY, f"{text}\n".encode())

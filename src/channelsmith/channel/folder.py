@@ -4,23 +4,28 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote, urlsplit
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from channelsmith.channel import repodata
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.hashing import cached_sha256
-from channelsmith.channel.layout import CATALOG_KEY, INDEX_FILES, PRIVATE, key_of
+from channelsmith.channel.layout import CATALOG_KEY, PRIVATE, key_of
+from channelsmith.channel.mistyped import likely_meant, refuse_address_without_scheme, refuse_part_of_channel
+from channelsmith.channel.run_exports import RunExports, read_run_exports
 from channelsmith.channel.store import Change, Store
 from channelsmith.channel.transaction import Transaction
 from channelsmith.package.evidence import Evidence, EvidenceStore
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import sha256_of
+from channelsmith.util.permissions import Permissions, require_writable
 from channelsmith.util.progress import log
+from channelsmith.util.redact import redact
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -32,16 +37,24 @@ class DiskFullError(ChannelsmithError):
 def folder_at(channel: Path | str) -> Path:
     """The folder that a path or a file:// address names. Any other address is refused."""
     if isinstance(channel, str) and "://" in channel:
-        parts = urlsplit(channel)
+        try:
+            parts = urlsplit(channel)
+        except ValueError as error:
+            raise InputError(
+                f"{redact(channel)} is not a valid address", "Write a folder as /PATH or file:///PATH."
+            ) from error
         if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
             raise InputError(
-                f"this command cannot reach a channel at {channel}", "Run it where the channel's folder is."
+                f"this command cannot reach a channel at {redact(channel)}",
+                "Run it where the channel's folder is.",
             )
         channel = unquote(parts.path)
-    if not channel:
-        raise InputError("the channel's folder is an empty string")
+    if not channel or "\0" in str(channel):
+        raise InputError(f"the channel's folder {'holds a null byte' if channel else 'is an empty string'}")
     folder = Path(channel)
-    if folder.exists() and not folder.is_dir():
+    if not folder.exists():
+        refuse_address_without_scheme(channel)
+    elif not folder.is_dir():
         raise InputError(f"{folder} is a file, not a channel's folder")
     return folder
 
@@ -51,13 +64,33 @@ class FolderStore(Store):
         self.root = root
         self.location = str(root)
         self._private = root / PRIVATE
-        self._lock = FileLock(self._private / "lock")
+        self._lock: BaseFileLock | None = None
 
     def read(self, key: str) -> bytes | None:
         try:
             return (self.root / key).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def open(self, key: str) -> IO[bytes] | None:
+        try:
+            return (self.root / key).open("rb")
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    def size_of(self, keys: Collection[str]) -> int:
+        sizes = {}
+        for key in keys:
+            with suppress(FileNotFoundError):
+                status = (self.root / key).stat()
+                sizes[status.st_ino] = status.st_size
+        return sum(sizes.values())
+
+    def _stored_run_exports(self, key: str) -> RunExports | None:
+        return read_run_exports(self.root / key, key.rpartition("/")[2])
+
+    def _likely_meant(self) -> str | None:
+        return likely_meant(self.root)
 
     def keys(self) -> Iterator[str]:
         for place in (self.root, *self.root.glob("label/*")):
@@ -87,26 +120,37 @@ class FolderStore(Store):
     def settled(self) -> Iterator[None]:
         with ExitStack() as stack:
             # Somebody who may only read the channel can still look at it.
-            if os.access(self._private, os.W_OK):
+            lock = self._private / "lock"
+            if os.access(self._private, os.W_OK) and (os.access(lock, os.W_OK) or not lock.exists()):
                 stack.enter_context(self.locked())
             yield
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Holds the channel's write lock. The kernel releases it if the process is killed."""
+    def locked(self, *, recover: bool = True) -> Iterator[None]:
+        """Holds the channel's write lock. The kernel releases it if the process is killed.
+
+        Without `recover`, an interrupted change is left alone, so that it cannot stop the caller.
+        """
         with self.reporting_full_disk():
-            self._private.mkdir(parents=True, exist_ok=True)
+            lock = self._lock = self._lock or self._new_lock()
             try:
-                self._lock.acquire(timeout=5)
+                lock.acquire(timeout=5)
             except Timeout:
                 log.info("Waiting for another command that is changing %s", self.root)
-                self._lock.acquire()
+                lock.acquire()
             try:
-                if self._lock.lock_counter == 1:
+                if recover and lock.lock_counter == 1:
                     self._recover()
                 yield
             finally:
-                self._lock.release()
+                lock.release()
+
+    def _new_lock(self) -> BaseFileLock:
+        if not self._private.is_dir():
+            refuse_part_of_channel(self.root)
+        permissions = Permissions.creating(self.root)
+        permissions.prepare_lock(path := self._private / "lock")
+        return FileLock(path, mode=permissions.file_mode)
 
     @contextmanager
     def reporting_full_disk(self) -> Iterator[None]:
@@ -129,7 +173,8 @@ class FolderStore(Store):
         in_use = FileLock(folder / ".lock", thread_local=False)
         try:
             with self.locked():
-                folder.mkdir(parents=True)
+                require_writable(folder)
+                Permissions.of(self.root).make_folder(folder)
                 in_use.acquire()
             yield folder
         finally:
@@ -141,6 +186,9 @@ class FolderStore(Store):
             existing = self.find_catalog()
             change = Change(existing or self._new_catalog())
             edit(change)
+            rendered = self._complete(change)
+            if change.evidence:
+                EvidenceStore(self.root).prepare()
             transaction = Transaction(self.root)
             try:
                 for placement in change.placements:
@@ -151,32 +199,41 @@ class FolderStore(Store):
                         placement.sha256,
                         may_link=placement.disposable or isinstance(source, str),
                     )
-                self._stage_indexes(transaction, change)
+                self._stage_indexes(transaction, change.catalog, rendered)
                 if change.edited or existing is None:
                     transaction.add_bytes(CATALOG_KEY, change.catalog.to_bytes())
+                for key in change.removals:
+                    transaction.remove(key)
                 transaction.commit()
             finally:
                 transaction.finish()
+            for evidence in change.evidence:
+                self.merge_evidence(evidence)
 
-    def _stage_indexes(self, transaction: Transaction, change: Change) -> None:
-        catalog = change.catalog
+    def _stage_indexes(
+        self, transaction: Transaction, catalog: Catalog, stale: dict[str, repodata.RenderedIndex]
+    ) -> None:
         indexes: dict[str, bytes] = {}
-        subdirs = catalog.subdirs()
-        for label in catalog.labels():
-            for subdir in subdirs:
-                place = key_of(label, subdir)
-                is_complete = all((self.root / place / name).exists() for name in INDEX_FILES)
-                if is_complete and subdir not in change.stale_subdirs:
-                    continue
-                rendered = repodata.render(subdir, repodata.listing(catalog, label, subdir))
-                for name, data in rendered.shards.items():
-                    if self.read(f"{place}/{name}") != data:
-                        transaction.add_bytes(f"{place}/{name}", data)
-                indexes |= {f"{place}/{name}": data for name, data in rendered.indexes.items()}
+        for label, subdir in catalog.places():
+            place = key_of(label, subdir)
+            files = (self.root / place / name for name in repodata.index_files(catalog))
+            if place not in stale and all(map(os.path.exists, files)):
+                continue
+            rendered = stale.get(place) or repodata.render(catalog, label, subdir)
+            for name, data in rendered.shards.items():
+                if not self._holds(f"{place}/{name}", data):
+                    transaction.add_bytes(f"{place}/{name}", data)
+            indexes |= {f"{place}/{name}": data for name, data in rendered.indexes.items()}
         # Last and back to back, so that the index formats disagree for no longer than a few renames take.
         for key, data in indexes.items():
-            if self.read(key) != data:
+            if not self._holds(key, data):
                 transaction.add_bytes(key, data)
+
+    def _holds(self, key: str, data: bytes) -> bool:
+        """False too for an index that another user left unreadable, so that it is replaced."""
+        with suppress(PermissionError, IsADirectoryError):
+            return self.read(key) == data
+        return False
 
     def _recover(self) -> None:
         """Completes the transaction of a killed command, and removes its temporary files."""

@@ -63,10 +63,13 @@ def check_folder(package: Path, subdir: str) -> None:
         )
 
 
-def inspect_package(package: Path) -> dict[str, Any]:
-    """Checks that a package's name, metadata and contents agree, and returns its index record."""
+def inspect_package(package: Path, metadata: PackageMetadata | None = None) -> dict[str, Any]:
+    """Checks that a package's name, metadata and contents agree, and returns its index record.
+
+    A caller that wants more of the metadata passes it in, so that the file is unpacked only once.
+    """
     check_file_name(package)
-    metadata = PackageMetadata(package)
+    metadata = metadata or PackageMetadata(package)
     with archive.reading(package):
         hashes = _hashes(package)
         contents = _read_members(metadata)

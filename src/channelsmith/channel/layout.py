@@ -11,11 +11,13 @@ MAIN = "main"
 # The label that packages are tested under before they are promoted.
 STAGING = "staging"
 PRIVATE = ".channelsmith"
+TOKENS_KEY = f"{PRIVATE}/tokens.json"
 
 PLAIN_INDEX = "repodata.json"
 ZSTD_INDEX = "repodata.json.zst"
 SHARD_INDEX = "repodata_shards.msgpack.zst"
-INDEX_FILES = (PLAIN_INDEX, ZSTD_INDEX, SHARD_INDEX)
+RUN_EXPORTS_INDEX = "run_exports.json"
+INDEX_FILES = (PLAIN_INDEX, ZSTD_INDEX, SHARD_INDEX, RUN_EXPORTS_INDEX)
 
 OFFER_ROUTE = "api/v1/offer"
 EVIDENCE_ROUTE = "api/v1/evidence"
@@ -33,6 +35,7 @@ _PLACE = rf"(?:label/(?P<label>{LABEL.pattern})/)?(?P<subdir>{SUBDIR.pattern})"
 PACKAGE_KEY = re.compile(rf"{_PLACE}/(?P<file>{PACKAGE_FILE.pattern})")
 INDEX_KEY = re.compile(rf"{_PLACE}/(?:{'|'.join(map(re.escape, INDEX_FILES))})")
 SHARD_KEY = re.compile(rf"{_PLACE}/shards/{SHA256.pattern}\.msgpack\.zst")
+EVIDENCE_KEY = re.compile(rf"{re.escape(PRIVATE)}/evidence/{SHA256.pattern}\.json")
 
 
 def checked_label(label: str | None) -> str:
@@ -55,6 +58,13 @@ def merged_label(given: str | None, in_address: str | None) -> str:
 
 def key_of(label: str, path: str) -> str:
     return path if label == MAIN else f"label/{label}/{path}"
+
+
+def twin_of(path: str) -> str:
+    """The same package in the other archive format. Clients take the two for one package."""
+    if path.endswith(".conda"):
+        return f"{path.removesuffix('.conda')}.tar.bz2"
+    return f"{path.removesuffix('.tar.bz2')}.conda"
 
 
 def shard_file(digest: bytes) -> str:

@@ -1,18 +1,24 @@
 """Publishes packages to a channel, all or none. A published file is never overwritten."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from channelsmith.channel.address import open_store
-from channelsmith.channel.catalog import Catalog, Entry
+from channelsmith.channel.catalog import Catalog, Entry, now
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.hashing import cached_sha256
+from channelsmith.channel.inheritance import Inheritance, inherit, read_inheritance
 from channelsmith.channel.inspection import check_file_name, check_folder, inspect_package
-from channelsmith.channel.layout import channel_of_label, enclosing_channel, key_of, merged_label
+from channelsmith.channel.layout import channel_of_label, enclosing_channel, key_of, merged_label, twin_of
+from channelsmith.channel.mistyped import refuse_part_of_channel
+from channelsmith.channel.publish_warnings import outranked, untested
+from channelsmith.channel.rules import Policy
+from channelsmith.channel.run_exports import RunExports, run_exports_of
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.package.evidence import Evidence, EvidenceStore
+from channelsmith.package.metadata import PackageMetadata
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.findings import described, errors_in
 from channelsmith.util.progress import log
@@ -21,11 +27,23 @@ Status = Literal["published", "unchanged", "restored"]
 
 
 class NameTakenError(ChannelsmithError):
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, problem: str = "is already published with other bytes") -> None:
         super().__init__(
-            f"{path} is already published with other bytes, and a published file never changes",
+            f"{path} {problem}, and a published file never changes",
             "Rebuild with a higher build number. 'channelsmith yank' hides the old file from solvers.",
         )
+
+
+def require_free_name(catalog: Catalog, path: str, sha256: str, *, allow_twin: bool = False) -> None:
+    """Refuses a "subdir/file" that stands, or once stood, for other bytes."""
+    if entry := catalog.packages.get(path):
+        if entry.sha256 != sha256:
+            raise NameTakenError(path)
+    elif path in catalog.pruned:
+        if catalog.pruned[path] != sha256:
+            raise NameTakenError(path, "was published with other bytes before it was pruned")
+    elif not allow_twin and ((twin := twin_of(path)) in catalog.packages or twin in catalog.pruned):
+        raise NameTakenError(path, f"would take the place of {twin.partition('/')[2]} for clients")
 
 
 @dataclass(frozen=True)
@@ -35,6 +53,13 @@ class Candidate:
     file: Path
     record: dict[str, Any]
     disposable: bool = False
+    run_exports: RunExports | None = None
+
+    @classmethod
+    def inspect(cls, file: Path, *, disposable: bool = False) -> Self:
+        """Validates a package file."""
+        metadata = PackageMetadata(file)
+        return cls(file, inspect_package(file, metadata), disposable, run_exports_of(metadata))
 
     @property
     def path(self) -> str:
@@ -59,7 +84,7 @@ class Candidate:
 
         report = audit_package(self.file)
         for finding in errors_in(report.findings):
-            log.warning("%s fails its audit, so promote will refuse it: %s", self.path, described(finding))
+            log.warning("%s fails its audit: %s", self.path, described(finding))
         fresh = Evidence(sha256=self.sha256, file=self.file.name, proofs=[proof_of(report)])
         return known.merged(fresh) if known else fresh
 
@@ -73,6 +98,8 @@ class Outcome:
     path: str
     sha256: str
     status: Status
+    # What the publisher should know, such as that users get the package untested.
+    warnings: list[str] = field(default_factory=list)
 
 
 def publish(
@@ -82,21 +109,43 @@ def publish(
     *,
     evidence_from: Path | None = None,
     audit: bool = False,
+    policy: Policy | None = None,
 ) -> list[Outcome]:
-    """Publishes to a folder or an s3:// address. After a refusal, nothing has been changed or created."""
+    """Publishes to a folder or an s3:// address. After a refusal, nothing has been changed or created.
+
+    Each outcome's warnings are logged too. `policy` is as for `promote`, and decides only what is warned of.
+    """
     store, in_address = open_store(channel), None
     if isinstance(store, FolderStore) and (parent := channel_of_label(store.root)):
         store, in_address = FolderStore(parent), store.root.absolute().name
+    if isinstance(store, FolderStore):
+        refuse_part_of_channel(store.root)
     label = merged_label(label, in_address)
     candidates = check_packages(packages, store.find_catalog() or Catalog())
     proven = [
         item.evidence(evidence_from, audit=audit and not _is_audited(store.evidence(item.sha256)))
         for item in candidates
     ]
-    outcomes = add_candidates(store, candidates, label)
-    for evidence in filter(None, proven):
-        store.merge_evidence(evidence)
+    own = store.root if isinstance(store, FolderStore) else None
+    inherited = inheritance_of(candidates, evidence_from, own)
+    evidence = list(filter(None, proven))
+    outcomes = add_candidates(store, candidates, label, evidence=evidence, inherited=inherited, policy=policy)
+    for outcome in outcomes:
+        for warning in outcome.warnings:
+            log.warning("%s", warning)
     return outcomes
+
+
+def inheritance_of(
+    candidates: Sequence[Candidate], source: Path | None = None, destination: Path | None = None
+) -> Inheritance:
+    """The yanks, patches and rules that go along from the channel `source`, or from the one each is in."""
+    by_channel: dict[Path, dict[str, str]] = {}
+    for item in candidates:
+        channel = source or enclosing_channel(item.file)
+        if channel and not (destination and channel.resolve() == destination.resolve()):
+            by_channel.setdefault(channel.resolve(), {})[item.path] = item.sha256
+    return read_inheritance(by_channel)
 
 
 def check_packages(packages: Sequence[Path], known: Catalog) -> list[Candidate]:
@@ -107,37 +156,80 @@ def check_packages(packages: Sequence[Path], known: Catalog) -> list[Candidate]:
         check_file_name(package)
         same_name = [entry for subdir in subdirs if (entry := known.packages.get(f"{subdir}/{package.name}"))]
         sha256 = cached_sha256(package) if same_name else None
-        record = next((entry.record for entry in same_name if entry.sha256 == sha256), None)
-        candidate = Candidate(package, record or inspect_package(package))
+        same = next((entry for entry in same_name if entry.sha256 == sha256), None)
+        candidate = (
+            Candidate(package, same.record, run_exports=same.run_exports)
+            if same
+            else Candidate.inspect(package)
+        )
         check_folder(package, candidate.record["subdir"])
         if (first := candidates.setdefault(candidate.path, candidate)).sha256 != candidate.sha256:
             raise ChannelsmithError(f"{first.file} and {package} differ, but both would be {candidate.path}")
+        if (twin := candidates.get(twin_of(candidate.path))) and candidate.path not in known.packages:
+            raise ChannelsmithError(
+                f"{twin.file} and {package} are one package to clients, so a channel takes only one of them",
+                "Publish the .conda file alone.",
+            )
     return list(candidates.values())
 
 
 def add_candidates(
-    store: Store, candidates: Sequence[Candidate], label: str, who: str | None = None
+    store: Store,
+    candidates: Sequence[Candidate],
+    label: str,
+    who: str | None = None,
+    *,
+    evidence: Sequence[Evidence] = (),
+    inherited: Inheritance | None = None,
+    policy: Policy | None = None,
 ) -> list[Outcome]:
+    """Lists the candidates under `label` as one change. The caller shows each outcome's warnings."""
     outcomes: list[Outcome] = []
+    brought = {each.sha256: each for each in evidence}
+
+    def evidence_of(sha256: str) -> Evidence | None:
+        known, new = store.evidence(sha256), brought.get(sha256)
+        return known.merged(new) if known and new else known or new
 
     def edit(change: Change) -> None:
         change.who = who or change.who
+        change.evidence += evidence
+        catalog = change.catalog
+        statuses = {item.path: _place(store, change, item, label) for item in candidates}
+        new = [path for path, status in statuses.items() if status == "published"]
+        start = len(catalog.log)
+        notes = [inherit(change, inherited or Inheritance(), list(statuses)), outranked(catalog, new, label)]
+        notes.append(ungated := untested(catalog, new, label, evidence_of, policy))
+        for path in new:
+            catalog.packages[path].labels.append(label)
+        # The log tells of a package's arrival before its yank or patch.
+        later, catalog.log[start:] = catalog.log[start:], []
+        change.record(
+            "publish", new, label=label, details=[line for each in ungated.values() for line in each]
+        )
+        change.record("restore", [path for path in statuses if statuses[path] == "restored"], label=label)
+        catalog.log += [replace(event, at=now()) for event in later]
         outcomes[:] = [
-            Outcome(item.path, item.sha256, _add(store, change, item, label)) for item in candidates
+            Outcome(
+                item.path,
+                item.sha256,
+                statuses[item.path],
+                [line for each in notes for line in each.get(item.path, ())],
+            )
+            for item in candidates
         ]
-        for action, status in (("publish", "published"), ("restore", "restored")):
-            change.record(action, [item.path for item in outcomes if item.status == status], label=label)
 
     store.change(edit)
     return outcomes
 
 
-def _add(store: Store, change: Change, candidate: Candidate, label: str) -> Status:
-    entry = change.catalog.packages.setdefault(candidate.path, Entry(candidate.record, labels=[]))
-    if entry.sha256 != candidate.sha256:
-        raise NameTakenError(candidate.path)
-    if entry.yanked:
-        log.warning("%s stays yanked; 'channelsmith yank --undo' lists it again", candidate.path)
+def _place(store: Store, change: Change, candidate: Candidate, label: str) -> Status:
+    """Enters a package in the catalog and plans its file's copy. It is not listed under `label` yet."""
+    catalog = change.catalog
+    require_free_name(catalog, candidate.path, candidate.sha256)
+    catalog.pruned.pop(candidate.path, None)
+    fresh = Entry(candidate.record, labels=[], run_exports=candidate.run_exports)
+    entry = catalog.packages.setdefault(candidate.path, fresh)
     key = key_of(label, candidate.path)
     stored = store.stored_sha256(key, trust_cache=True)
     is_listed = label in entry.labels
@@ -152,5 +244,4 @@ def _add(store: Store, change: Change, candidate: Candidate, label: str) -> Stat
         )
     if is_listed:
         return "unchanged" if stored == candidate.sha256 else "restored"
-    entry.labels.append(label)
     return "published"

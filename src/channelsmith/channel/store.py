@@ -1,14 +1,17 @@
 """The interface to a channel's storage, which a folder and a bucket both implement."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
+from channelsmith.channel import repodata
 from channelsmith.channel.catalog import Catalog, Event, local_user, now
-from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY
+from channelsmith.channel.layout import CATALOG_KEY, INDEX_KEY, SHARD_INDEX, key_of
 from channelsmith.channel.rules import ProjectUpdate, Rules
+from channelsmith.channel.run_exports import RunExports, read_run_exports
 from channelsmith.package.evidence import Evidence
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.redact import redact
@@ -36,6 +39,10 @@ class Change:
     placements: list[Placement] = field(default_factory=list)
     stale_subdirs: set[str] = field(default_factory=set)
     edited: bool = False
+    # Keys to delete, once no index names them.
+    removals: list[str] = field(default_factory=list)
+    # To be merged with what the channel has, if the change is made.
+    evidence: list[Evidence] = field(default_factory=list)
 
     def record(
         self,
@@ -46,13 +53,24 @@ class Change:
         reason: str | None = None,
         details: list[str] | None = None,
     ) -> None:
-        """Log what was done to `paths`, and mark their indexes for rewriting."""
+        """Log what was done to `paths`, if there are any, and mark their indexes for rewriting."""
         if paths:
-            # A solver's message may quote the address of another private channel.
-            reason, details = reason and redact(reason), [redact(line) for line in details or ()]
-            self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details))
-            self.stale_subdirs.update(path.partition("/")[0] for path in paths)
-            self.edited = True
+            self.log(action, paths, label=label, reason=reason, details=details)
+
+    def log(
+        self,
+        action: str,
+        paths: list[str],
+        *,
+        label: str | None = None,
+        reason: str | None = None,
+        details: list[str] | None = None,
+    ) -> None:
+        # A solver's message may quote the address of another private channel.
+        reason, details = reason and redact(reason), [redact(line) for line in details or ()]
+        self.catalog.log.append(Event(now(), self.who, action, paths, label, reason, details))
+        self.stale_subdirs.update(path.partition("/")[0] for path in paths)
+        self.edited = True
 
     def apply(self, update: ProjectUpdate) -> None:
         """Take in a project's rules and failed builds. A change to what the gate demands is logged."""
@@ -75,6 +93,18 @@ class Store(ABC):
     @abstractmethod
     def read(self, key: str) -> bytes | None:
         """A small file's content, or None if it is missing."""
+
+    @abstractmethod
+    def open(self, key: str) -> IO[bytes] | None:
+        """A file of any size as a stream, which the caller closes. None if it is missing."""
+
+    @abstractmethod
+    def size_of(self, keys: Collection[str]) -> int:
+        """The bytes that these files take together. A missing one takes none."""
+
+    @abstractmethod
+    def _stored_run_exports(self, key: str) -> RunExports | None:
+        """Those of a published package, or None if it is missing or damaged."""
 
     @abstractmethod
     def keys(self) -> Iterator[str]:
@@ -106,9 +136,59 @@ class Store(ABC):
         if (catalog := self.find_catalog()) is None:
             raise InputError(
                 f"{self.location} is not a channel: it has no {CATALOG_KEY}",
-                "'channelsmith publish PKG --to CHANNEL' makes one.",
+                self._likely_meant() or "'channelsmith publish PKG --to CHANNEL' makes one.",
             )
         return catalog
+
+    def _likely_meant(self) -> str | None:
+        """Advice that names a channel whose address is close to this one."""
+        return None
+
+    def named_shards(self, place: str) -> set[str] | None:
+        """The keys of the shards that a stored index names. None if it is missing or damaged."""
+        try:
+            raw = self.read(f"{place}/{SHARD_INDEX}")
+        except OSError:
+            return None
+        names = None if raw is None else repodata.shards_named_by(raw)
+        return None if names is None else {f"{place}/{name}" for name in names}
+
+    def _complete(self, change: Change) -> dict[str, repodata.RenderedIndex]:
+        """Adds what follows from an edit to its catalog, and renders each stale index, by its place."""
+        catalog = change.catalog
+        if change.edited or change.stale_subdirs:
+            self._fill_in_run_exports(change)
+        rendered = {
+            key_of(label, subdir): repodata.render(catalog, label, subdir)
+            for label, subdir in catalog.places()
+            if subdir in change.stale_subdirs
+        }
+        for place, index in rendered.items():
+            named = {f"{place}/{name}" for name in index.shards}
+            change.removals[:] = [key for key in change.removals if key not in named]
+            retired = (self.named_shards(place) or set()) - named
+            catalog.retired_shards |= dict.fromkeys(sorted(retired), now())
+            change.edited |= bool(retired)
+        return rendered
+
+    def _fill_in_run_exports(self, change: Change) -> None:
+        """Reads them from the files that an earlier release published, or that a mirror brought."""
+        catalog = change.catalog
+        sources = {placement.sha256: placement.source for placement in change.placements}
+        for path, entry in catalog.packages.items():
+            if entry.run_exports is not None or not entry.labels:
+                continue
+            source = sources.get(entry.sha256) or key_of(entry.labels[0], path)
+            if isinstance(source, Path):
+                entry.run_exports = read_run_exports(source, path.partition("/")[2])
+            else:
+                entry.run_exports = self._stored_run_exports(source)
+            if entry.run_exports is not None:
+                change.stale_subdirs.add(path.partition("/")[0])
+                change.edited = True
+        if not catalog.lists_run_exports:
+            catalog.lists_run_exports = change.edited = True
+            change.stale_subdirs.update(catalog.subdirs())
 
     def _new_catalog(self) -> Catalog:
         """An empty catalog. Refused if another tool's index is here, as ours would drop its packages."""
@@ -118,4 +198,4 @@ class Store(ABC):
                     f"{self.location} has an index ({key}) but no {CATALOG_KEY}, so another tool keeps it",
                     "Publish its package files to a new channel, and use that one.",
                 )
-        return Catalog()
+        return Catalog(lists_run_exports=True)

@@ -4,8 +4,6 @@ import hashlib
 import os
 import re
 import secrets
-import stat
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal, get_args
@@ -14,9 +12,13 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from channelsmith.channel.catalog import Event, local_user
 from channelsmith.channel.folder import FolderStore, folder_at
-from channelsmith.channel.layout import PRIVATE
+from channelsmith.channel.layout import PRIVATE, TOKENS_KEY
+from channelsmith.channel.mistyped import likely_meant
+from channelsmith.channel.permissions import protect_tokens
 from channelsmith.util.errors import ChannelsmithError, InputError, suggest
 from channelsmith.util.files import read_versioned_json, replacing
+from channelsmith.util.permissions import NotWritableError
+from channelsmith.util.progress import log
 
 FORMAT = 1
 Scope = Literal["read", "write"]
@@ -42,6 +44,12 @@ class Token(BaseModel):
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= datetime.now(UTC) else "active"
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether an earlier release made it for one smoke test."""
+        lasts_a_day = self.expires_at == self.created_at + timedelta(days=1)
+        return lasts_a_day and self.scope == "read" and bool(re.fullmatch(r"smoke-[0-9a-f]{8}", self.name))
+
 
 class _TokenFile(BaseModel):
     format: int = FORMAT
@@ -61,8 +69,14 @@ def add_token(channel: Path, name: str, scope: str, *, expires_in: timedelta | N
         raise InputError(f"a token's lifetime must be above zero, and at most {MAX_LIFETIME.days} days")
     # conda allows only letters, digits and dashes. The prefix lets redaction find a token anywhere.
     secret = f"cst-{secrets.token_hex(24)}"
-    with FolderStore(folder_at(channel)).locked():
-        tokens = list_tokens(channel)
+    channel = folder_at(channel)
+    is_new = not (channel / PRIVATE).is_dir()
+    if is_new and (meant := likely_meant(channel)):
+        raise InputError(
+            f"{channel} is not a channel", f"{meant} For a new channel, make an empty folder first."
+        )
+    with FolderStore(channel).locked(recover=False):
+        tokens = _tokens_to_change(channel)
         if any(token.name == name and token.status == "active" for token in tokens):
             raise ChannelsmithError(f"a token named '{name}' exists", "Revoke it, or choose another name.")
         now = datetime.now(UTC)
@@ -75,15 +89,18 @@ def add_token(channel: Path, name: str, scope: str, *, expires_in: timedelta | N
             expires_at=now + expires_in if expires_in else None,
         )
         _save(channel, [*tokens, token])
+    if is_new:
+        log.warning("%s was not a channel, so this token is for a new, empty one", channel)
     return secret
 
 
 def revoke_token(channel: Path, name: str) -> None:
     """Revokes a token. A running server refuses it from the next request on. Repeating it does nothing."""
-    if name not in (names := {token.name for token in list_tokens(channel)}):
-        raise ChannelsmithError(f"{channel} has no token named '{name}'", suggest(name, names))
-    with FolderStore(channel).locked():
-        tokens = list_tokens(channel)
+    if name not in {token.name for token in _tokens_to_change(channel)}:
+        advice = likely_meant(channel) or suggest(name, (token.name for token in list_tokens(channel)))
+        raise ChannelsmithError(f"{channel} has no token named '{name}'", advice)
+    with FolderStore(channel).locked(recover=False):
+        tokens = _stored_tokens(channel)
         for token in tokens:
             if token.name == name and not token.revoked_at:
                 token.revoked_at, token.revoked_by = datetime.now(UTC), local_user()
@@ -91,6 +108,17 @@ def revoke_token(channel: Path, name: str) -> None:
 
 
 def list_tokens(channel: Path) -> list[Token]:
+    """The tokens that people made, with the expired and the revoked."""
+    return [token for token in _stored_tokens(channel) if not token.is_temporary]
+
+
+def _tokens_to_change(channel: Path) -> list[Token]:
+    if (path := _path(channel)).exists() and not os.access(path, os.R_OK, effective_ids=True):
+        raise NotWritableError(path)
+    return _stored_tokens(channel)
+
+
+def _stored_tokens(channel: Path) -> list[Token]:
     path = _path(channel)
     if not path.exists():
         return []
@@ -131,7 +159,7 @@ class TokenChecker:
             return None
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if version != self._version:
-            self._by_hash = {token.sha256: token for token in list_tokens(self._channel)}
+            self._by_hash = {token.sha256: token for token in _stored_tokens(self._channel)}
             self._version = version
         token = self._by_hash.get(_hash(secret))
         return token if token and token.status == "active" else None
@@ -142,18 +170,13 @@ def _hash(secret: str) -> str:
 
 
 def _path(channel: Path) -> Path:
-    return channel / PRIVATE / "tokens.json"
+    return channel / TOKENS_KEY
 
 
 def _save(channel: Path, tokens: list[Token]) -> None:
     path = _path(channel)
+    tokens = [token for token in tokens if not token.is_temporary or token.status == "active"]
     with replacing(path) as scratch:
         scratch.touch(mode=0o600)
         scratch.write_text(_TokenFile(tokens=tokens).model_dump_json(indent=1) + "\n", encoding="utf-8")
-        # The server may run as another user than this command, and must go on reading the file.
-        model = (path if path.exists() else path.parent).stat()
-        if path.exists():
-            scratch.chmod(stat.S_IMODE(model.st_mode))
-        for owner in ((-1, model.st_gid), (model.st_uid, -1)):
-            with suppress(PermissionError):
-                os.chown(scratch, *owner)
+        protect_tokens(channel, scratch, path.stat() if path.exists() else None)

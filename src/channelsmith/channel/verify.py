@@ -12,15 +12,18 @@ from typing import Any
 import msgpack
 import zstandard
 
-from channelsmith.channel import repodata
+from channelsmith.channel import permissions, repodata
 from channelsmith.channel.address import open_store
 from channelsmith.channel.catalog import Catalog, DamagedCatalogError
+from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import (
     CATALOG_KEY,
     INDEX_KEY,
     MAIN,
     PACKAGE_KEY,
     PLAIN_INDEX,
+    PRIVATE,
+    RUN_EXPORTS_INDEX,
     SHARD_INDEX,
     ZSTD_INDEX,
     key_of,
@@ -45,11 +48,29 @@ class Verdict:
 
 
 def verify(channel: Path | str, *, repair: bool = False) -> Verdict:
-    """Checks a channel. With `repair`, its indexes are first written again from the catalog."""
+    """Checks a channel. With `repair`, its permissions are fixed and its indexes written again first."""
     store = open_store(channel)
+    root = store.root if isinstance(store, FolderStore) and (store.root / PRIVATE).is_dir() else None
     if repair:
+        if root:
+            permissions.repair(root)
         store.catalog()
         store.change(_rewrite_indexes)
+    found = [
+        _finding(f"file-{problem.kind}", path=problem.key, permissions=problem.permissions)
+        for problem in (permissions.problems(root) if root else ())
+    ]
+    try:
+        verdict = _check_contents(store)
+    except PermissionError:
+        if not any(finding.severity == "error" for finding in found):
+            raise
+        # This user is one of those who are shut out, so the rest has to wait for the repair.
+        verdict = Verdict([], 0)
+    return Verdict([*found, *verdict.findings], verdict.packages)
+
+
+def _check_contents(store: Store) -> Verdict:
     with store.settled():
         try:
             catalog = store.find_catalog()
@@ -84,6 +105,9 @@ def _index_findings(store: Store, catalog: Catalog) -> Iterator[Finding]:
             expected = repodata.plain_index(subdir, files)
             for name in (PLAIN_INDEX, ZSTD_INDEX):
                 yield from _compare(store, f"{place}/{name}", expected)
+            if catalog.lists_run_exports:
+                exports = repodata.run_exports_index(subdir, files)
+                yield from _compare(store, f"{place}/{RUN_EXPORTS_INDEX}", exports)
             yield from _shard_findings(store, place, subdir, repodata.shards(files))
 
 
@@ -171,7 +195,9 @@ def _package_findings(store: Store, catalog: Catalog) -> Iterator[Finding]:
             key = key_of(label, path)
             values = {"path": key, "label": None if label == MAIN else label}
             if (actual := store.stored_sha256(key)) is None:
-                yield _finding("package-missing", **values)
+                # It may have been pruned since the catalog was read.
+                if path in store.catalog().packages:
+                    yield _finding("package-missing", **values)
             elif actual != entry.sha256:
                 yield _finding("package-changed", **values, actual=actual, published=entry.sha256)
         try:

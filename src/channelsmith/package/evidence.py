@@ -9,7 +9,8 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from channelsmith.util.errors import InputError
-from channelsmith.util.files import read_text, refuse_later_format, write_text
+from channelsmith.util.files import read_text, refuse_later_format
+from channelsmith.util.permissions import Permissions
 
 # Format 1 had no `installed_with` or `compared`, and sorted its proofs by `at`. It is read as it is.
 FORMAT = 2
@@ -136,6 +137,7 @@ def parse_evidence(raw: str | bytes, origin: str, sha256: str | None = None) -> 
 
 class EvidenceStore:
     def __init__(self, channel: Path) -> None:
+        self._channel = channel
         self._folder = channel / ".channelsmith" / "evidence"
 
     def get(self, sha256: str) -> Evidence | None:
@@ -156,12 +158,18 @@ class EvidenceStore:
         """Adds the proofs that are not stored yet."""
         self._update(evidence.sha256, evidence.file, lambda known: known.merged(evidence))
 
+    def prepare(self) -> Permissions:
+        """Makes the store's folder and lock, or refuses a user who may not write to them."""
+        permissions = Permissions.creating(self._channel)
+        permissions.prepare_lock(self._folder / ".lock")
+        return permissions
+
     def _update(self, sha256: str, file: str, change: Callable[[Evidence], Evidence]) -> None:
         # Loaded late: planning only reads, and should start at once.
         from filelock import FileLock
 
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._folder / ".lock"):
+        permissions = self.prepare()
+        with FileLock(self._folder / ".lock", mode=permissions.file_mode):
             known = self.get(sha256) or Evidence(sha256=sha256, file=file)
             if (changed := change(known)) is not known:
-                write_text(self._folder / f"{sha256}.json", changed.to_bytes().decode())
+                permissions.write(self._folder / f"{sha256}.json", changed.to_bytes())

@@ -44,7 +44,9 @@ def read_form(get, place, form):
         assert hashlib.sha256(shard).digest() == digest
         found |= records(msgpack.unpackb(zstandard.decompress(shard)))
     return {
-        file: record | {"sha256": record["sha256"].hex(), "md5": record["md5"].hex()}
+        # Only the shards hold run_exports.
+        file: {key: value for key, value in record.items() if key != "run_exports"}
+        | {"sha256": record["sha256"].hex(), "md5": record["md5"].hex()}
         for file, record in found.items()
     }
 

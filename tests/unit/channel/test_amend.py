@@ -39,6 +39,7 @@ def test_the_log_keeps_no_secret(make, channel):
 
 def test_publishing_neither_revives_nor_replaces_a_yanked_file(make, channel, caplog):
     publish([make()], channel)
+    caplog.clear()
     yank(channel, ["demo"])
     publish([make()], channel)
     assert listed(channel) == {} and "stays yanked" in caplog.text
@@ -49,6 +50,7 @@ def test_publishing_neither_revives_nor_replaces_a_yanked_file(make, channel, ca
 def test_a_yank_warns_of_what_it_leaves_without_a_dependency(make, channel, caplog):
     apps = [make("old", depends=["lib <2"]), make("any", depends=["lib"])]
     publish([make("lib", "1"), make("lib", "2"), *apps], channel)
+    caplog.clear()
     yank(channel, ["lib=1"])
     assert caplog.messages == ["linux-64/old-1.0-0.conda needs 'lib <2', which 'main' no longer offers"]
 

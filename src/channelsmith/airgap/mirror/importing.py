@@ -21,7 +21,8 @@ from channelsmith.channel.store import Change
 from channelsmith.conda.mirror_layout import MANIFEST_FILE, PLAIN_FOLDERS, PRIVATE, Mirror
 from channelsmith.package.evidence import Evidence, parse_evidence
 from channelsmith.util.errors import ChannelsmithError, InputError
-from channelsmith.util.files import link_or_copy, replacing, sha256_of, write_text
+from channelsmith.util.files import link_or_copy, replacing, sha256_of
+from channelsmith.util.permissions import Permissions, require_writable
 from channelsmith.util.progress import log, step
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
@@ -81,8 +82,9 @@ def _check_base(mirror: Mirror, archive: Archive) -> None:
 def _import_lock(mirror: Mirror) -> Iterator[None]:
     """Locks the mirror for one import. If a first import is refused, the folders it made are removed."""
     made = [folder for folder in (mirror.private, *mirror.private.parents) if not folder.exists()]
-    mirror.private.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(mirror.private / "lock", timeout=0)
+    permissions = Permissions.creating(mirror.root)
+    permissions.prepare_lock(mirror.private / "lock")
+    lock = FileLock(mirror.private / "lock", timeout=0, mode=permissions.file_mode)
     try:
         lock.acquire()
     except Timeout as error:
@@ -105,6 +107,7 @@ class _ObjectStore:
 
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
+        self._permissions = Permissions.of(mirror.root)
         self._incoming = mirror.private / "incoming"
         self._verified: dict[str, Path] = {}
         self._received: list[Path] = []
@@ -141,10 +144,11 @@ class _ObjectStore:
             if item.sha256 in self._verified:
                 yield None
                 return
-            self._incoming.mkdir(exist_ok=True)
+            self._permissions.make_folder(self._incoming)
             self._received.append(path := self._incoming / item.sha256)
             path.unlink(missing_ok=True)
             with path.open("xb") as stream:
+                self._permissions.apply(path)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -160,7 +164,7 @@ class _ObjectStore:
             self._incoming.rmdir()
 
     def keep(self) -> None:
-        self._mirror.objects.mkdir(exist_ok=True)
+        self._permissions.make_folder(self._mirror.objects)
         for sha256, path in self._verified.items():
             if path.parent == self._incoming:
                 self._verified[sha256] = path.replace(self._mirror.objects / sha256)
@@ -191,6 +195,9 @@ class _Update:
         for name, catalog in self._catalogs.items():
             channel = FolderStore(mirror.root / name)
             refuse_clashes(channel, channel.find_catalog() or Catalog(), catalog, self._packages(name))
+        targets = {mirror.root / item.path for item in manifest.items if item.kind != "package"}
+        for folder in sorted({mirror.root, mirror.imported, *(target.parent for target in targets)}):
+            require_writable(folder)
 
     def _catalog(self, item: Item) -> Catalog:
         """The archive's catalog, overridden by those of later exports so that it cannot undo a yank."""
@@ -212,14 +219,19 @@ class _Update:
         """
         root, manifest = self._mirror.root, self._manifest
         ours, *others = manifest.channels
+        permissions = Permissions.of(root)
+        for name in manifest.channels:
+            permissions.make_folder(root / name)
         if self._newer:
             log.warning("a later export was imported before, so this one only fills in what is missing")
         superseded = {item.path for newer in self._newer for item in newer.items}
         for item in manifest.of_kind("plain"):
             target, source = root / item.path, self._store[item]
             if not target.exists() or not (item.path in superseded or target.samefile(source)):
+                permissions.make_folder(target.parent)
                 with replacing(target) as scratch:
                     link_or_copy(source, scratch)
+                    permissions.apply(scratch)
         for name, evidence in self._evidence:
             FolderStore(root / name).merge_evidence(evidence)
         added = [path for name in others for path in self._merge(name)]
@@ -229,10 +241,9 @@ class _Update:
         if names != known:
             set_companions(root / ours, names)
         added += self._merge(ours)
-        text = manifest.to_bytes().decode()
-        write_text(self._mirror.imported / f"{manifest.export.id}.json", text)
+        permissions.write(self._mirror.imported / f"{manifest.export.id}.json", manifest.to_bytes())
         if not self._newer:
-            write_text(root / MANIFEST_FILE, text)
+            permissions.write(root / MANIFEST_FILE, manifest.to_bytes())
         for place in ("", *(f"{folder}/**/" for folder in (PRIVATE, *PLAIN_FOLDERS))):
             for scratch in root.glob(f"{place}.*.partial"):
                 scratch.unlink()

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from channelsmith.channel.catalog import Catalog, Entry, Event
-from channelsmith.channel.layout import key_of
+from channelsmith.channel.layout import key_of, twin_of
+from channelsmith.channel.publish import NameTakenError, require_free_name
 from channelsmith.channel.rules import ProjectUpdate
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.util.errors import ChannelsmithError
@@ -13,11 +14,18 @@ from channelsmith.util.errors import ChannelsmithError
 
 def refuse_clashes(store: Store, here: Catalog, exported: Catalog, files: Mapping[str, Path]) -> None:
     for path in files:
-        if path in here.packages and here.packages[path].sha256 != exported.packages[path].sha256:
+        # Twins stay as the source has them. A copy of another channel has no log, and lists only a part.
+        allow_twin = twin_of(path) in exported.packages or not exported.log
+        try:
+            require_free_name(here, path, exported.packages[path].sha256, allow_twin=allow_twin)
+        except NameTakenError as error:
+            has_it = path in here.packages
             raise ChannelsmithError(
-                f"{store.location} has published {path} with other bytes, and a published file never changes",
+                f"{store.location} has published {path} with other bytes, and a published file never changes"
+                if has_it
+                else f"in {store.location}, {error.message}",
                 "Rebuild it with a higher build number and export again, or import into another folder.",
-            )
+            ) from error
 
 
 def _identity(event: Event) -> tuple[str, ...]:
@@ -36,6 +44,7 @@ def merge(
     added = [path for path in files if path not in here.packages]
     for path in added:
         here.packages[path] = replace(exported.packages[path], labels=[])
+        here.pruned.pop(path, None)
     shared = {
         path: entry
         for path, entry in exported.packages.items()
@@ -53,6 +62,7 @@ def merge(
             list(dict.fromkeys([*ours.labels, *theirs.labels])),
             (theirs if path in yanks else ours).yanked,
             (theirs if path in patches else ours).patch,
+            ours.run_exports,
         )
         placements = _placements(store, path, ours, merged, files.get(path))
         if merged != ours or placements:

@@ -50,3 +50,15 @@ evidence-damaged:
   why: Nothing shows any longer which tests the package passed.
   cause: "the evidence of {path}: {reason}"
   fix: Delete that file, and test the package again.
+file-unreadable:
+  what: A file or folder is closed to some who may read the channel's top folder
+  why: Their installs fail, and so do those through a server that runs as one of them.
+  cause: "{path} ({permissions}) cannot be read by all of the channel's readers"
+  fix: &permissions >-
+    Run 'channelsmith verify --repair' as root or as its owner, which gives it the top folder's permissions.
+file-unwritable:
+  severity: warning
+  what: A folder, a lock or the tokens file is closed to some who may write to the channel's top folder
+  why: Their changes to the channel are refused.
+  cause: "{path} ({permissions}) cannot be changed by all of the channel's publishers"
+  fix: *permissions
