@@ -52,7 +52,8 @@ The schema checks the file's shape. It does not know whether a recipe exists or 
 
 With `--json`, standard output is exactly one object. A command that stops with an error prints the error
 object in place of its result. A command that finishes but finds a problem, such as `check` or `smoke`,
-prints its usual result and exits with 1.
+prints its usual result and exits with 1. A `run` in which a job failed prints its usual result together with
+the keys `error` and `advice`.
 
 A later release may add keys, so ignore those that you do not know."""
 

@@ -6,7 +6,8 @@ import crafted
 from packages import make_package
 from projects import edit, small_project, write
 
-from channelsmith.plan.inputs import open_planner
+from channelsmith.builder.engine_recipe import final_meta
+from channelsmith.plan.inputs import key_of, open_planner
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.plan.ledger import Build
 from channelsmith.util.files import sha256_of
@@ -45,8 +46,9 @@ def prebuilt_project(folder):
     planner = open_planner(folder)
     for job in with_prerequisites(select_jobs(planner.project, ["base", "app"], ["old"])):
         files = {f"{job.name}.txt": b"42"}
+        string = final_meta(planner.project, job, key_of(planner.inputs(job)), 0)["build"]["string"]
         package = make_package(
-            planner.ledger.folder / job.subdir, job.name, job.recipe.version, "old_h0_0", files=files
+            planner.ledger.folder / job.subdir, job.name, job.recipe.version, string, files=files
         )
         claims = json.dumps(CLAIMS).encode()
         crafted.edit(package, crafted.member("info/channelsmith.json", data=claims))

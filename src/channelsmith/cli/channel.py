@@ -10,7 +10,7 @@ import click
 
 from channelsmith.cli.command import argument, command, json_option
 from channelsmith.cli.findings import FindingsOutput, findings_output, report_findings
-from channelsmith.cli.output import print_json, say
+from channelsmith.cli.output import one_line, print_json, say
 from channelsmith.cli.own_channel import channel_argument, channel_option
 from channelsmith.util.json_object import JsonObject, about
 
@@ -124,17 +124,16 @@ def promote(
 ) -> None:
     """Release staged packages to users: all of them, or none.
 
-    Each must have the evidence that channel.yaml asks of its stack, must be installable from its new
-    place, and must not make a listed package uninstallable. Outside a project, the example project's
-    rules apply. The packages stay listed in staging too.
+    Each must have current evidence of the kind that its stack asks for, must be installable from its new
+    place, and must not make a listed package uninstallable. The rules are stored in the channel, so they
+    are the same in whichever folder the command runs. The packages stay listed in staging too.
     """
-    from channelsmith.channel import promote as promoting
-    from channelsmith.project.policy import load_policy
+    from channelsmith.pipeline.promote import promote_packages
 
-    promotions = promoting.promote(
+    promotions = promote_packages(
+        folder,
         channel,
         specs,
-        load_policy(folder),
         from_label=from_label,
         to_label=to_label,
         override_reason=override,
@@ -281,11 +280,6 @@ def log(channel: str, as_json: bool) -> None:
         return
     for event in events:
         label = f" to {event.label}" if event.label else ""
-        say(_one_line(f"{event.at[:19]}Z  {event.who}  {event.action}{label}"))
+        say(one_line(f"{event.at[:19]}Z  {event.who}  {event.action}{label}"))
         for line in (*event.subjects, *event.details, *([f"reason: {event.reason}"] if event.reason else [])):
-            say(f"    {_one_line(line)}")
-
-
-def _one_line(text: str) -> str:
-    """Replace control characters, so that a reason cannot imitate another event or control the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+            say(f"    {one_line(line)}")

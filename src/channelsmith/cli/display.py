@@ -34,7 +34,7 @@ def _row(step: Step, now: float) -> Row:
     while outermost.outer:
         outermost = outermost.outer
     phase = step.phase if step is outermost else step.title
-    compiled = f"compiled {outermost.compiled}" if outermost.compiled else ""
+    compiled = f"{outermost.compiled} files" if outermost.compiled else ""
     elapsed = timedelta(seconds=int(now - outermost.started))
     return redact(outermost.title), redact(phase), compiled, str(elapsed)
 

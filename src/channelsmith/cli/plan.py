@@ -14,14 +14,22 @@ from channelsmith.plan.report import plan_project
 from channelsmith.util.json_object import JsonObject, about
 
 
+class PreviousVersion(JsonObject):
+    """A job's latest package, where the recipe has another version by now."""
+
+    version: str = about("That package's version.")
+    evidence: Level = about("How far it has been tested.")
+
+
 class PlannedJob(JobIdentity):
     """A job and its state."""
 
     pins: dict[str, str] = about("The pins that it is built with, by name.")
     up_to_date: bool = about("Whether its package needs no new build.")
     reason: str | None = about("Why it would be built. Null if it is up to date.")
-    evidence: Level = about("How far its latest package has been tested.")
+    evidence: Level = about("How far its latest package has been tested, if that has this version.")
     package: Path | None = about("Its latest package file, which may be out of date. Null if it has none.")
+    previous: PreviousVersion | None = about("Null unless that package has another version than the recipe.")
 
 
 class PlanOutput(JsonObject):
@@ -51,17 +59,24 @@ def plan(folder: Path, /, as_json: bool, **options: Any) -> None:
             reason=state.reason,
             evidence=state.evidence,
             package=state.package,
+            previous=PreviousVersion(version=state.previous[0], evidence=state.previous[1])
+            if state.previous
+            else None,
         )
         for state in plan_project(folder, **options)
     ]
     if as_json:
         print_json(PlanOutput(jobs=jobs))
         return
-    rows = [
-        (job.stack, job.platform, job.recipe, job.version, job.evidence, job.reason or "up to date")
-        for job in jobs
-    ]
+    rows = [(job.stack, job.platform, job.recipe, job.version, job.evidence, _state(job)) for job in jobs]
     print_table(("STACK", "PLATFORM", "RECIPE", "VERSION", "EVIDENCE", "STATE"), rows)
+
+
+def _state(job: PlannedJob) -> str:
+    earlier = (
+        f" (version {job.previous.version} has the evidence {job.previous.evidence})" if job.previous else ""
+    )
+    return (job.reason or "up to date") + earlier
 
 
 class LockOutput(JsonObject):

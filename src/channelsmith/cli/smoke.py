@@ -7,7 +7,7 @@ import click
 
 from channelsmith.cli.command import command, json_option, verbose_option
 from channelsmith.cli.options import platform_option, recipes_argument, stack_option
-from channelsmith.cli.output import print_json, say
+from channelsmith.cli.output import print_json, say, say_error
 from channelsmith.pipeline.smoke import bundle_project, record_bundle_result, smoke_project
 from channelsmith.smoke.payload.session import summary
 from channelsmith.smoke.result import SmokeResult
@@ -20,6 +20,7 @@ class SmokeOutput(JsonObject):
     """The smoke tests that were run or recorded. It is printed without --bundle."""
 
     results: list[SmokeResult] = about("One result for each stack and platform.")
+    stale: dict[str, str] = about("Each package file whose recorded result proves nothing, with the reason.")
 
 
 class BundledPackage(JsonObject):
@@ -68,7 +69,8 @@ def smoke(folder: Path, /, bundle: Path | None, record: Path | None, as_json: bo
     none was run.
 
     To test on a GPU machine without conda or a network, write a bundle, run it there with 'python3 FILE',
-    and give the result file that it writes to --record.
+    and give the result file that it writes to --record. If the test has changed since the bundle was made,
+    the result is stale: it does not count, and the command exits with 1.
     """
     if bundle and record:
         raise InputError("give --bundle or --record, not both")
@@ -77,9 +79,11 @@ def smoke(folder: Path, /, bundle: Path | None, record: Path | None, as_json: bo
         return
     report = record_bundle_result(folder, record) if record else smoke_project(folder, **options)
     if as_json:
-        print_json(SmokeOutput(results=report.results))
+        print_json(SmokeOutput(results=report.results, stale=report.stale))
     else:
         say("\n".join(line for result in report.results for line in summary(result)))
+    for file, reason in report.stale.items():
+        say_error(f"the result for {file} is stale: {reason}", "")
     if not report.passed:
         raise click.exceptions.Exit(1)
 

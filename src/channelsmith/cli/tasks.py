@@ -21,6 +21,7 @@ TASKS = {
     ),
     "Build and test": (
         Entry("run", "run", "Build, audit, test and promote, in one command."),
+        Entry("status", "status", "Show each package's state, and what to do next."),
         Entry("plan", "plan", "List the jobs, and why each would be built."),
         Entry("lock", "plan", "Pin the exact packages that each job uses."),
         Entry("build", "build", "Build the packages that are out of date."),
@@ -39,6 +40,7 @@ TASKS = {
         Entry("serve", "serve", "Serve a channel to those who have a token."),
         Entry("token", "token", "Make, list and revoke tokens."),
         Entry("serve-config", "serve", "Print a configuration for nginx or systemd."),
+        Entry("instructions", "instructions", "Print what a user needs in order to install."),
     ),
     "Reach a site without internet": (
         Entry("installer", "installer", "Pack an environment into one shell installer."),

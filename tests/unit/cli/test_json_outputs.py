@@ -46,12 +46,16 @@ def author(run):
 
 def build_and_test(run):
     project = prebuilt_project(run.folder / "project")
-    for command in ("lock", "build", "run", "plan"):
+    for command in ("lock", "build", "run", "plan", "status"):
         run(command)
+    run("instructions", "app", "--stack", "old")
     write(project / "recipes/app/smoke.py", SMOKE)
     run("smoke", "--bundle", "smoke.pyz")
     subprocess.run([sys.executable, "smoke.pyz"], cwd=run.folder, check=True)
     run("smoke", "--record", "smoke-result.json")
+    write(project / "recipes/app/smoke.py", SMOKE.replace("42", "43"))
+    run("smoke", "--record", "smoke-result.json", expect=1)
+    write(project / "recipes/app/smoke.py", SMOKE)
     run("clean", "--dry-run")
 
 
@@ -121,6 +125,12 @@ def test_the_lists_of_a_run_were_not_empty(printed):
     assert [job["command"] for job in run["not_built"]] == [
         "channelsmith build far --stack old --platform linux-64"
     ]
+
+
+def test_a_result_is_stale_once_its_test_has_changed(printed):
+    current, stale = (json.loads(text)["stale"] for text in printed["smoke"][1:])
+    ((file, reason),) = stale.items()
+    assert current == {} and file.startswith("app-") and "changed" in reason
 
 
 @pytest.mark.parametrize("change", [{"packages_checked": "3"}, {"findings": [{"id": "x"}]}, {"unknown": 1}])

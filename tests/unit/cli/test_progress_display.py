@@ -77,7 +77,7 @@ def watch(folder, arguments, until=(), *, terminal=False, program=("-c", PROGRAM
 
 def test_a_terminal_shows_each_job_with_its_step_files_and_a_clock_that_runs(tmp_path):
     rows = [
-        rf"Building {name} \[cpu\] +compiling compiled {count}/9 0:00:0[1-9]"
+        rf"Building {name} \[cpu\] +compiling {count}/9 files 0:00:0[1-9]"
         for name, count in (("fcos", 3), ("knn", 4))
     ]
     stdout, shown = watch(tmp_path, ["build", "fcos", "knn", "--json"], rows, terminal=True)
@@ -91,7 +91,7 @@ def test_a_terminal_shows_each_job_with_its_step_files_and_a_clock_that_runs(tmp
 @pytest.mark.parametrize("where", [{}, {"terminal": True, "TERM": "dumb"}], ids=["pipe", "dumb terminal"])
 def test_a_log_gets_a_line_for_each_silent_job_again_and_again(tmp_path, where):
     lines = [
-        rf"(?s)(still running after 0:00:\d\d: Building {name} \[cpu\], compiling, compiled {count}/9.*){{2}}"
+        rf"(?s)(still running after 0:00:\d\d: Building {name} \[cpu\], compiling, {count}/9 files.*){{2}}"
         for name, count in (("fcos", 3), ("knn", 4))
     ]
     stdout, shown = watch(tmp_path, ["build", "fcos", "knn", "--json"], lines, **where)
