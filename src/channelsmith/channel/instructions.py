@@ -79,7 +79,7 @@ def write_instructions(
         raise InputError(f"unknown format '{format}'", suggest(format, FORMATS))
     token = TOKEN_PLACEHOLDER if source.needs_token else ""
     channels, specs = source.addresses(token), [*packages, stack_spec(source.mutex, source.stack)]
-    condarc = dump_yaml(condarc_settings(source.channel, source.base_url, token) | {"channels": channels})
+    condarc = _condarc(source, token)
     steps = [f"Put your token into the variable {TOKEN_VARIABLE}."] if token else []
     if format == "conda":
         # No -c: an address would show the token to `ps`, and a bare name might reach the public host.
@@ -89,6 +89,10 @@ def write_instructions(
         file_name, command = "environment.yml", "conda env create --file environment.yml"
         body = dump_yaml({"name": source.stack, "channels": [*channels, "nodefaults"], "dependencies": specs})
         steps.append("Save this as environment.yml, and put 'channel_priority: strict' into ~/.condarc.")
+        if source.label:
+            steps.append(
+                f"mamba skips the second channel if custom_channels has {source.channel}: add --no-rc."
+            )
     else:
         # pixi expands no variables in its manifest, and would write the token into its lock.
         file_name, command, channels = "pixi.toml", "pixi install", source.addresses("")
@@ -101,6 +105,16 @@ def write_instructions(
         steps.append(f"On a machine without a GPU, such as a login node, also set {override}.")
     comments = "".join(f"# {line}\n" for line in "\n".join([*steps, f"Then run:\n  {command}"]).splitlines())
     return Instructions(format, channels, specs, condarc, command, file_name, comments + body, list(notes))
+
+
+def _condarc(source: StackInChannel, token: str) -> str:
+    """Ours go by name here, as the same settings say where that name leads.
+
+    With their addresses beside that entry, mamba 2.9 would take the label for the main channel.
+    """
+    names = [*([f"{source.channel}/label/{source.label}"] if source.label else []), source.channel]
+    settings = condarc_settings(source.channel, source.base_url, token)
+    return dump_yaml(settings | {"channels": [*names, *source.other_channels]})
 
 
 def _oldest_driver(cuda: str) -> str:

@@ -17,12 +17,14 @@ import requests
 from channelsmith.channel.client_settings import condarc_settings
 from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.tools import build_tools, tool_environment
+from channelsmith.conda.tools import build_tools, installed_tool, tool_environment
 
 CLIENTS = ("conda", "mamba", "pixi")
 
 
 def tools(name):
+    if name == "micromamba":
+        return installed_tool(name)
     return build_tools() if name == "conda" else tool_environment(name, (name,))
 
 

@@ -51,6 +51,16 @@ def test_the_printed_settings_lead_the_channels_name_to_the_server(name, stocked
         ]
 
 
+@pytest.mark.parametrize("name", ["mamba", "micromamba"])
+def test_the_printed_settings_work_after_mamba_has_read_a_whole_index(name, stocked, tmp_path):
+    env = {"CHANNELSMITH_TOKEN": add_token(stocked, "cluster", "read")}
+    with served(stocked) as server:
+        settings = yaml.safe_load(server.log.read_text())
+        # Shards are found by name, so a pattern needs the whole index.
+        assert Client(name, tmp_path / "home").installed("", "", "ap*", settings=settings, env=env) == NEWEST
+    assert "GET /ourchannel/linux-64/repodata.json.zst 200" in server.log.read_text()
+
+
 def test_conda_takes_the_token_from_netrc_and_then_reads_shards(stocked, tmp_path):
     netrc = tmp_path / "netrc"
     netrc.write_text(f"machine 127.0.0.1 login token password {add_token(stocked, 'cluster', 'read')}\n")

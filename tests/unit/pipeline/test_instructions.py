@@ -24,13 +24,14 @@ def project(tmp_path, monkeypatch):
     return stock_project(tmp_path / "project")
 
 
-def test_the_stack_is_pinned_and_no_channel_has_a_bare_name(project):
+def test_the_stack_is_pinned_and_our_name_is_used_only_beside_its_address(project):
     result = instructions_for(project, ["chamferdist >=1"], stack="cpu", url=SERVER)
     assert result.specs == ["chamferdist >=1", "ourchannel-stack=*=cpu"]
     assert result.command == "conda install 'chamferdist >=1' 'ourchannel-stack=*=cpu'"
     settings = yaml.safe_load(result.text)
     assert settings == yaml.safe_load(result.condarc) and result.command in result.text
-    assert settings["channels"] == result.channels == [f"{WITH_TOKEN}/ourchannel", FORGE]
+    assert result.channels == [f"{WITH_TOKEN}/ourchannel", FORGE]
+    assert settings["channels"] == ["ourchannel", FORGE]
     assert settings["custom_channels"] == {"ourchannel": WITH_TOKEN}
     assert instructions_for(project, [], stack="cpu").specs == ["ourchannel-stack=*=cpu"]
 
