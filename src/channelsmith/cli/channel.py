@@ -54,6 +54,7 @@ class PublishOutput(JsonObject):
     "The channel: a folder, which is made if need be, a server's address, or an s3:// address.",
     flag="--to",
     metavar="CHANNEL_OR_URL",
+    may_be_new=True,
 )
 @click.option("--label", metavar="LABEL", help="A label, such as staging. By default, the main channel.")
 @click.option(

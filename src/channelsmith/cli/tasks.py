@@ -33,6 +33,7 @@ TASKS = {
         Entry("promote", "channel", "Release staged packages to users."),
         Entry("yank", "channel", "Hide packages from solvers, or show them again."),
         Entry("patch", "channel", "Correct the dependencies of published packages."),
+        Entry("prune", "prune", "Delete old builds from a channel."),
         Entry("verify", "channel", "Check a channel's files and indexes."),
         Entry("log", "channel", "Show who changed a channel, and how."),
     ),

@@ -36,7 +36,7 @@ class TokenAddOutput(JsonObject):
 
 @token.command()
 @argument("name", "NAME", "A name for the token. Logs show it in place of the secret.")
-@_channel_option
+@channel_option("The channel's folder.", convert=folder_at, may_be_new=True)
 @click.option(
     "--scope",
     type=click.Choice(tokens.SCOPES),

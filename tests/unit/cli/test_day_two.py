@@ -1,4 +1,4 @@
-"""What run, status, plan and instructions print for people, and what a failed run prints as JSON."""
+"""What run, status, plan, instructions and prune print for people, and what a failed run prints as JSON."""
 
 import shlex
 import tomllib
@@ -7,8 +7,11 @@ import pytest
 import yaml
 from extension_sources import local_registries
 from json_outputs import validated
+from packages import make_package
 from prebuilt import prebuilt_project
 from projects import edit, write
+
+from channelsmith.channel.publish import publish
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +81,22 @@ def test_instructions_print_only_the_file_and_keep_the_tokens_variable(channelsm
     printed = channelsmith(*line)
     output = validated("instructions", channelsmith(*line, "--json").stdout)
     assert printed.stdout == output["text"] and "warning: this assumes" in printed.stderr
-    assert yaml.safe_load(printed.stdout)["channels"] == output["channels"]
+    assert yaml.safe_load(printed.stdout) == yaml.safe_load(output["condarc"])
+    assert "/t/${CHANNELSMITH_TOKEN}" in printed.stdout and "<" not in printed.stdout
     assert "/t/${CHANNELSMITH_TOKEN}/ourchannel" in output["channels"][0]
     assert shlex.split(output["command"])[-2:] == output["specs"] == ["app", "ourchannel-stack=*=old"]
     pixi = channelsmith(*line, "--format", "pixi", "--url", "https://conda.example.org").stdout
     assert tomllib.loads(pixi)["workspace"]["channels"][0] == "https://conda.example.org/ourchannel"
+
+
+def test_prune_only_lists_until_it_is_given_yes(channelsmith, tmp_path):
+    publish([make_package(tmp_path, version=version) for version in ("1.0", "2.0")], tmp_path / "ch")
+    old, line = "linux-64/demo-1.0-0.conda", ["prune", "--channel", "ch", "--keep", "1"]
+    size = (tmp_path / "ch" / old).stat().st_size
+    listed = channelsmith(*line, cwd=tmp_path).stdout
+    assert listed.startswith(f"would delete {old}\nNothing was deleted. Give --yes")
+    too_young = channelsmith(*line, "--older-than", "1d", "--yes", cwd=tmp_path).stdout
+    assert too_young == "There is nothing to delete.\n" and (tmp_path / "ch" / old).exists()
+    output = validated("prune", channelsmith(*line, "--yes", "--json", cwd=tmp_path).stdout)
+    assert output == {"removed": [old], "bytes": size, "dry_run": False}
+    assert [path.name for path in tmp_path.glob("ch/*/*.conda")] == ["demo-2.0-0.conda"]

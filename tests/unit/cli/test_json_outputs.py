@@ -66,6 +66,7 @@ def manage_channel(run):
     run("promote", "app", "--channel", channel)
     run("patch", "extra", "--channel", channel, "--depends", "base", "--reason", "needs it")
     run("yank", "extra", "--channel", channel)
+    run("prune", "--keep", "1")
     run("verify", channel)
     run("token add", "me", "--channel", channel, "--expires", "1d")
     run("token add", "you", "--channel", channel)

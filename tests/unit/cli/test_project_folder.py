@@ -17,6 +17,7 @@ TAKE_A_CHANNEL = {
     "promote a": "channel",
     "yank a": "channel",
     "patch a --reason why": "channel",
+    "prune --keep 1": "channel",
     "verify": "channel",
     "log": "channel",
     "serve": "channel",
@@ -59,7 +60,7 @@ def test_a_file_is_not_a_projects_folder(tmp_path):
 
 @pytest.mark.parametrize("line", TAKE_A_CHANNEL)
 def test_inside_a_project_the_channel_is_its_own(tmp_path, line):
-    small_project(tmp_path)
+    (small_project(tmp_path) / "channel/dist/ourchannel").mkdir(parents=True)
     assert str(parsed(tmp_path, line)[TAKE_A_CHANNEL[line]]) == str(tmp_path / "channel/dist/ourchannel")
 
 
@@ -67,6 +68,12 @@ def test_inside_a_project_the_channel_is_its_own(tmp_path, line):
 def test_outside_a_project_the_channel_must_be_named(tmp_path, line):
     with pytest.raises(click.UsageError, match=r"is not a project\. Give .*CHANNEL.*-C DIR"):
         parsed(tmp_path, line)
+
+
+def test_before_the_first_run_the_advice_is_to_run(tmp_path):
+    with pytest.raises(InputError, match="no channel yet") as raised:
+        parsed(small_project(tmp_path), "serve")
+    assert "'channelsmith run' makes it" in raised.value.advice
 
 
 def test_a_named_channel_needs_no_readable_project(tmp_path):
