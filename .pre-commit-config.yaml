@@ -20,6 +20,12 @@ repos:
         language: system
         files: ^(src/|scripts/|pyproject\.toml$)
         pass_filenames: false
+      - id: mypy-builtin
+        name: mypy on the built-in scripts
+        entry: .venv/bin/mypy --config-file .ci/mypy-builtin.ini
+        language: system
+        files: ^src/channelsmith/project/builtin/
+        pass_filenames: false
       - id: lint-imports
         name: import layers
         entry: .venv/bin/lint-imports

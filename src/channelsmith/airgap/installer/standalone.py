@@ -13,6 +13,7 @@ from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver, UnsolvableError
 from channelsmith.conda.tools import fetch_tool
 from channelsmith.package.audit.signatures import HEAD_BYTES, elf_machine, kind_of
+from channelsmith.package.metadata import read_metadata
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import sha256_of
 
@@ -49,7 +50,7 @@ def from_user(file: Path, platform: Platform, folder: Path) -> Standalone:
         raise InputError(f"--conda-standalone: {file} is not a file")
     index = {"name": PACKAGE, "version": "unknown", "build": "unknown", "build_number": 0}
     if file.name.endswith(archive.SUFFIXES):
-        index, program = archive.read_index(file), _unpack(file, folder)
+        index, program = read_metadata(file).index, _unpack(file, folder)
     else:
         program = _copy(file, folder)
     with program.open("rb") as stream:

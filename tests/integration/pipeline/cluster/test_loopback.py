@@ -24,7 +24,7 @@ from engine_projects import files_of
 from packages import make_package
 from projects import CHECKOUT, built_by, edit, jobs_of, small_project, write
 
-from channelsmith.conda import archive
+from channelsmith.package.metadata import read_metadata
 from channelsmith.project import load_project
 from channelsmith.util.files import sha256_of
 
@@ -113,7 +113,7 @@ def test_a_native_job_goes_to_a_worker_that_says_it_is_of_that_platform(site, tm
     site.worker("power", env={"PYTHONPATH": os.pathsep.join([str(power), os.environ.get("PYTHONPATH", "")])})
     built = site.run(project, "build")
     [package] = packages_of(built).values()
-    assert "on the worker power" in built.stderr and archive.read_index(package)["subdir"] == "linux-ppc64le"
+    assert "on the worker power" in built.stderr and read_metadata(package).index["subdir"] == "linux-ppc64le"
     assert files_of(package)["thing.txt"] == b"linux-ppc64le $PYTHON\n"
     [job] = jobs_of(channelsmith("-C", project, "plan", "--json")).values()
     assert job["up_to_date"]

@@ -12,6 +12,7 @@ from projects import CHECKOUT, built_by, jobs_of, stock_project
 from channelsmith.conda import archive
 from channelsmith.conda.platforms import platform_named
 from channelsmith.conda.tools import tool_environment
+from channelsmith.package.metadata import read_metadata
 from channelsmith.plan.cross.apt import KEYRING_VARIABLE, MIRROR_VARIABLE, Apt
 from channelsmith.plan.cross.parts import DebianPackage, part_named
 from channelsmith.plan.cross.toolchain import CrossTools
@@ -46,7 +47,7 @@ def test_power9_is_built_installed_run_and_promoted(channelsmith, tmp_path):
         job = jobs[name, "power9", "linux-ppc64le"]
         assert job["evidence"] == "ran-emulated"
         assert [machine_of(path) for path in binaries(job["package"], tmp_path)] == ["PowerPC64"]
-        assert "__glibc >=2.36" in archive.read_index(Path(job["package"]))["depends"]
+        assert "__glibc >=2.36" in read_metadata(Path(job["package"])).index["depends"]
         assert (
             CHECKOUT / "channel/dist/ourchannel/label/power9/linux-ppc64le" / Path(job["package"]).name
         ).exists()

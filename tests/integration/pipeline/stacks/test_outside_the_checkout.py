@@ -11,6 +11,7 @@ from projects import CHECKOUT, built_by
 
 from channelsmith.channel.index import published_records
 from channelsmith.conda import archive
+from channelsmith.package.metadata import read_metadata
 
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
@@ -51,7 +52,7 @@ def test_an_installed_copy_builds_and_converts_nvidiacub(tmp_path, origin):
     channelsmith("init", "demo")
     channelsmith("-C", "demo", "build", "nvidiacub")
     native, converted = sorted(tmp_path.glob("demo/channel/dist/builds/*/nvidiacub-1.15.1-any_*.conda"))
-    assert [archive.read_index(package)["arch"] for package in (native, converted)] == ["x86_64", "ppc64le"]
+    assert [read_metadata(package).index["arch"] for package in (native, converted)] == ["x86_64", "ppc64le"]
     names = [member.name for member, _ in archive.members(converted, ("pkg",))]
     assert "include/nvidiacub/cub/cub.cuh" in names
 
