@@ -62,6 +62,10 @@ def accept(
         # conda may have chosen builds of any stack, and not the latest ones.
         chosen = (f"{installed[name]['subdir']}/{installed[name]['fn']}" for name in wanted)
         packages = list(filter(None, map(to_test, chosen)))
+        # The checks are written in Python, which these packages need not depend on.
+        lacks_python = packages and "python" not in installed
+        if lacks_python and not environment.conda([*arguments[:3], "python"], channel, ["conda-forge"], {}):
+            raise failure("the install of Python for the checks", log_file)
         result = run_checks(environment, packages, "cpu")
     if not any(package.get("checks") or package.get("refused") for package in result["packages"]):
         log.warning("the packages install, but none of them has a check that runs on the CPU")
