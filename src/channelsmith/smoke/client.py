@@ -20,6 +20,7 @@ from channelsmith.conda.tools import build_tools
 from channelsmith.project import Project
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.process import run_logged
+from channelsmith.util.progress import report_phase
 
 
 def served(project: Project) -> AbstractContextManager[ServedChannel]:
@@ -60,6 +61,7 @@ class Environment:
 
         `others` are the channels after ours, and `overrides` are environment variables.
         """
+        report_phase("installing")
         tools, settings = build_tools(), CondaSettings.of_user()
         packages = cache_dir("smoke", "packages")
         condarc = condarc_settings(channel.name, channel.base_url, channel.token) | {

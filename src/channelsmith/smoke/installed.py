@@ -21,6 +21,7 @@ from channelsmith.smoke.result import Device, SmokeResult
 from channelsmith.smoke.under_test import PackageUnderTest, runner_files
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import fresh_log
+from channelsmith.util.progress import report_phase
 
 
 def require_our_packages(
@@ -45,6 +46,7 @@ def run_checks(
     emulator: Sequence[str] = (),
 ) -> SmokeResult:
     """Run the smoke tests of packages that are installed in `environment`."""
+    report_phase("testing")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, data in runner_files(packages).items():

@@ -40,7 +40,7 @@ from channelsmith.project import Project
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import replacing
 from channelsmith.util.process import fresh_log, raise_if_stopping
-from channelsmith.util.progress import log
+from channelsmith.util.progress import log, report_output
 from channelsmith.util.redact import redact
 
 ATTEMPTS = 3
@@ -250,6 +250,7 @@ class _Attempt:
                 exit_reason = self._connection.exit_reason(future)
                 reply = self._agent(agent.poll)(progress_offset, log_path, log_file.tell())
                 log_file.write(reply.log)
+                report_output(reply.log.decode(errors="replace"))
                 progress_offset += len(reply.progress)
                 *lines, unfinished = (unfinished + decoder.decode(reply.progress)).split("\n")
                 for line in lines:
