@@ -6,7 +6,9 @@ import json
 from channelsmith.conda import archive
 
 
-def make_package(folder, name="demo", version="1.0", build="0", *, files=None, suffix=".conda", **index):
+def make_package(
+    folder, name="demo", version="1.0", build="0", *, files=None, suffix=".conda", exports=None, **index
+):
     files = {f"share/{name}/readme.txt": f"{name} {version}".encode()} if files is None else files
     index = {
         "name": name,
@@ -31,6 +33,8 @@ def make_package(folder, name="demo", version="1.0", build="0", *, files=None, s
         writer.add_bytes("info/index.json", json.dumps(index).encode())
         writer.add_bytes("info/paths.json", json.dumps({"paths": paths, "paths_version": 1}).encode())
         writer.add_bytes("info/files", "".join(f"{path}\n" for path in files).encode())
+        if exports is not None:
+            writer.add_bytes("info/run_exports.json", json.dumps(exports).encode())
         for path, data in files.items():
             writer.add_bytes(path, data)
     return package

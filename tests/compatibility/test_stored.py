@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -22,7 +23,25 @@ from packages import make_package
 from channelsmith.channel.server.background import serving
 from channelsmith.package.evidence import EvidenceStore
 
-ANSWERS = recorded("answers.json")
+
+def without_smoke_tokens(answer):
+    """The release listed and logged the token that each smoke test made for itself. Those are hidden now."""
+    if isinstance(answer, dict):
+        return {key: without_smoke_tokens(value) for key, value in answer.items()}
+    if not isinstance(answer, list):
+        return answer
+
+    def name_of(row):
+        if isinstance(row, dict):
+            row = row.get("subjects") or [row.get("name")]
+        return str(row[0]) if isinstance(row, list) and row else ""
+
+    return [
+        without_smoke_tokens(row) for row in answer if not re.fullmatch(r"smoke-[0-9a-f]{8}", name_of(row))
+    ]
+
+
+ANSWERS = without_smoke_tokens(recorded("answers.json"))
 
 
 def known_part(new, old):

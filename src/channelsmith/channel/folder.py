@@ -4,6 +4,7 @@ import errno
 import os
 import secrets
 import shutil
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -64,7 +65,7 @@ class FolderStore(Store):
         self.root = root
         self.location = str(root)
         self._private = root / PRIVATE
-        self._lock: BaseFileLock | None = None
+        self._locks: dict[int, BaseFileLock] = {}
 
     def read(self, key: str) -> bytes | None:
         try:
@@ -132,7 +133,8 @@ class FolderStore(Store):
         Without `recover`, an interrupted change is left alone, so that it cannot stop the caller.
         """
         with self.reporting_full_disk():
-            lock = self._lock = self._lock or self._new_lock()
+            if (lock := self._locks.get(threading.get_ident())) is None:
+                lock = self._locks[threading.get_ident()] = self._new_lock()
             try:
                 lock.acquire(timeout=5)
             except Timeout:

@@ -21,7 +21,9 @@ from channelsmith.util.files import replacing
 
 SUFFIXES = (".conda", ".tar.bz2")
 MAX_METADATA_BYTES = 64 * 2**20
-MAX_MEMBERS = 500_000
+MAX_MEMBERS = 1_000_000
+# A package with this many members has the rest counted ahead, which is much quicker than reading them.
+COUNT_AHEAD_FROM = 10_000
 MAX_UNPACKED_BYTES = 64 * 2**30
 MAX_NAME_LENGTH = 4096
 MAX_HEADER_BYTES = 2**20
@@ -41,6 +43,7 @@ _EXTENDED_HEADERS = (
     tarfile.GNUTYPE_LONGNAME,
     tarfile.GNUTYPE_LONGLINK,
 )
+_WITHOUT_CONTENT = (tarfile.LNKTYPE, tarfile.SYMTYPE, tarfile.DIRTYPE)
 
 
 def stem_of(path: Path) -> str:
@@ -132,14 +135,35 @@ def members(path: Path, components: tuple[Component, ...] = ("info", "pkg")) -> 
         for stream in _streams(path, components):
             for member, content in tar_members(stream):
                 count, size = count + 1, size + member.size
-                if count > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
-                    limits = f"{MAX_MEMBERS} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
+                is_too_long = count == COUNT_AHEAD_FROM and _has_too_many_members(path, components)
+                if is_too_long or count > MAX_MEMBERS or size > MAX_UNPACKED_BYTES:
+                    limits = f"{MAX_MEMBERS:,} files or {MAX_UNPACKED_BYTES // 2**30} GiB"
                     raise InputError(f"{path} unpacks to more than the limit of {limits}")
                 if max(len(member.name), len(member.linkname)) > MAX_NAME_LENGTH:
                     raise InputError(f"{path} holds a name over the limit of {MAX_NAME_LENGTH} characters")
                 component = "info" if member.name.startswith("info/") else "pkg"
                 if component in components or path.name.endswith(".conda"):
                     yield member, content
+
+
+def _has_too_many_members(path: Path, components: tuple[Component, ...]) -> bool:
+    """Counts plain tar headers. It stops at anything unusual, and leaves the verdict to tarfile."""
+    count = total = 0
+    for raw in _streams(path, components):
+        with io.BufferedReader(cast(io.RawIOBase, raw), 2**20) as stream:
+            while (header := stream.read(tarfile.BLOCKSIZE))[257:262] == b"ustar":
+                kind, digits = header[156:157], header[124:136].strip(b" \0")
+                if not digits.isdigit() or b"8" in digits or b"9" in digits:
+                    return False
+                count += kind not in _EXTENDED_HEADERS
+                size = int(digits, 8) if kind not in _WITHOUT_CONTENT else 0
+                total += size
+                if count > MAX_MEMBERS or total > MAX_UNPACKED_BYTES:
+                    return count > MAX_MEMBERS
+                left = size + -size % tarfile.BLOCKSIZE
+                while left and (chunk := stream.read(min(left, 2**20))):
+                    left -= len(chunk)
+    return False
 
 
 def parse_metadata(path: Path, member: tarfile.TarInfo, content: IO[bytes]) -> dict[str, Any]:

@@ -19,6 +19,8 @@ PATHS_FILE = "info/paths.json"
 CLAIMS_FILE = "info/channelsmith.json"
 RUN_EXPORTS_FILE = "info/run_exports.json"
 MAX_METADATA_BYTES = 64 * 2**20
+# Room for an entry for each member that a package may have.
+MAX_PATHS_BYTES = 320 * 2**20
 NEWEST_CLAIMS_FORMAT = 1
 
 _FILES = (INDEX_FILE, PATHS_FILE, CLAIMS_FILE, RUN_EXPORTS_FILE)
@@ -76,7 +78,7 @@ class PackageMetadata:
         if not self.has(name):
             return None
         if (raw := self._files[name]) is None:
-            raise InputError(f"{self.package}: {name} is over the limit of {MAX_METADATA_BYTES // 2**20} MiB")
+            raise InputError(f"{self.package}: {name} is over the limit of {_limit_of(name) // 2**20} MiB")
         try:
             data = json.loads(raw)
         except (ValueError, RecursionError) as error:
@@ -158,7 +160,7 @@ class PackageMetadata:
         """Stores a metadata file, and returns the member's content, still unread."""
         if content is None or member.name not in _FILES or member.name in self._files:
             return content
-        if member.size > MAX_METADATA_BYTES:
+        if member.size > _limit_of(member.name):
             self._files[member.name] = None
             return content
         with archive.reading(self.package):
@@ -185,6 +187,10 @@ def read_metadata(package: Path) -> PackageMetadata:
     for key in ("name", "version", "build"):
         metadata._required_text(key)
     return metadata
+
+
+def _limit_of(name: str) -> int:
+    return MAX_PATHS_BYTES if name == PATHS_FILE else MAX_METADATA_BYTES
 
 
 def _is_path_entry(item: object) -> TypeGuard[PathEntry]:

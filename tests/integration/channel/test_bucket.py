@@ -1,10 +1,12 @@
 """A channel in S3-compatible storage: seaweedfs, on loopback, with made-up credentials."""
 
+import itertools
 import json
 import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -13,15 +15,17 @@ from integration.channel import workers
 from integration.channel.rig import Client, free_ports, running, tools, wait_until
 from packages import make_package
 from unit.channel.destinations import check_a_whole_run
-from unit.channel.support import FORMS, FixedPolicy, check_file, listed, prove, read_form
+from unit.channel.support import FORMS, FixedPolicy, as_released, check_file, listed, prove, read_form
 
 from channelsmith.channel import bucket
 from channelsmith.channel.amend import yank
 from channelsmith.channel.destination import open_destination
 from channelsmith.channel.promote import promote
+from channelsmith.channel.prune import prune
 from channelsmith.channel.publish import NameTakenError, publish
 from channelsmith.channel.verify import verify
-from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.errors import ChannelsmithError, InputError
+from channelsmith.util.files import sha256_of
 
 _PORT_FLAGS = [
     f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
@@ -134,8 +138,8 @@ def test_a_publisher_that_dies_before_any_one_of_its_puts(aws, tmp_path, monkeyp
     url, put, outcomes = "s3://conda/dying", bucket.BucketStore._put, []
     publish([make_package(tmp_path, "first")], url)
     get = bucket.BucketStore(url).read
-    # The package, the catalog, a shard, three indexes, and the mark that they are done.
-    for step in range(7):
+    # The package, the catalog, a shard, four indexes, and the mark that they are done.
+    for step in range(8):
         package, lives = make_package(tmp_path, f"p{step}"), iter(range(step))
 
         def dying_put(*arguments, lives=lives, **options):
@@ -152,7 +156,65 @@ def test_a_publisher_that_dies_before_any_one_of_its_puts(aws, tmp_path, monkeyp
         assert [finding for finding in verify(url).findings if finding.severity == "error"] == []
         outcomes.append(package.name in listed(get))
         publish([package], url)
-    assert outcomes == [False, False, *[True] * 5] and verify(url).findings == []
+    assert outcomes == [False, False, *[True] * 6] and verify(url).findings == []
+
+
+@pytest.mark.parametrize("stride", [4, pytest.param(1, marks=pytest.mark.full)])
+def test_a_prune_that_dies_before_one_of_its_writes_is_finished_by_the_next_command(
+    aws, tmp_path, monkeypatch, stride
+):
+    url, outcomes = f"s3://conda/pruned-{stride}", set()
+    store, old = bucket.BucketStore(url), make_package(tmp_path, version="0")
+    publish([old], url)
+    for step in itertools.count(0, stride):
+        new, lives = make_package(tmp_path, version=str(step + 1)), iter(range(step))
+        prove(tmp_path / "builder", new, "ran-cpu")
+        publish([new], url, evidence_from=tmp_path / "builder")
+
+        def dying(write, lives=lives):
+            def dying_write(*arguments, **options):
+                if next(lives, None) is None:
+                    raise Killed
+                write(*arguments, **options)
+
+            return dying_write
+
+        result = None
+        with monkeypatch.context() as patch, suppress(Killed):
+            for name in ("_put", "_delete"):
+                patch.setattr(bucket.BucketStore, name, dying(getattr(bucket.BucketStore, name)))
+            result = prune(url, keep=1, dry_run=False)
+        for form in FORMS:
+            for file, record in read_form(store.read, "linux-64", form).items():
+                check_file(store.read, "linux-64", file, record)
+        assert verify(url).findings == []
+        outcomes.add(is_done := old.name not in listed(store.read))
+        assert (store.read(f"linux-64/{old.name}") is None) == is_done
+        assert not is_done or store.evidence(sha256_of(old)) is None
+        if result:
+            break
+        old = new
+    assert outcomes == {False, True}
+    assert (result.removed, result.bytes) == ([f"linux-64/{old.name}"], old.stat().st_size)
+    with pytest.raises(NameTakenError):
+        publish([make_package(tmp_path / "other", version=old.name.split("-")[1], depends=["x"])], url)
+    publish([old], url)
+    assert old.name in listed(store.read) and verify(url).findings == []
+
+
+def test_a_file_is_streamed_and_an_earlier_releases_bucket_gets_run_exports(aws, tmp_path):
+    url, client, folder = "s3://conda/earlier", bucket._new_client(), tmp_path / "earlier"
+    publish([package := make_package(tmp_path, exports={"weak": ["demo"]})], folder)
+    for path in filter(Path.is_file, as_released(folder).rglob("*")):
+        client.put_object(Bucket="conda", Key=str(path.relative_to(tmp_path)), Body=path.read_bytes())
+    store = bucket.BucketStore(url)
+    assert store.open(f"linux-64/{package.name}").read() == package.read_bytes()
+    assert verify(url).findings == [] and store.open("linux-64/run_exports.json") is None
+    assert verify(url, repair=True).findings == []
+    exports = json.loads(store.read("linux-64/run_exports.json"))["packages.conda"]
+    assert exports == {package.name: {"run_exports": {"weak": ["demo"]}}}
+    with pytest.raises(InputError, match="a place inside a channel"):
+        publish([package], f"{url}/noarch")
 
 
 def test_verify_finds_and_repair_fixes_what_another_tool_changed(aws, tmp_path):

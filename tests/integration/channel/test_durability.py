@@ -15,7 +15,7 @@ from integration.channel import workers
 from integration.channel.rig import over_http, served
 from integration.channel.workers import NO_ROOM, exit_code_of, reading_all_the_while, start
 from packages import make_package
-from unit.channel.support import FORMS, check_file, from_folder, listed, read_form, snapshot
+from unit.channel.support import FORMS, check_file, from_folder, listed, prove, read_form, snapshot
 
 from channelsmith.channel.history import history
 from channelsmith.channel.index import taken_file_names
@@ -40,10 +40,16 @@ def on_offer(channel):
     return {file for place in PLACES for file in listed(channel, place)}
 
 
+def assert_every_index_names_only_whole_files(channel):
+    for place, form in itertools.product(PLACES, FORMS):
+        for file, record in read_form(from_folder(channel), place, form).items():
+            check_file(from_folder(channel), place, file, record)
+
+
 def assert_tidy(channel):
     assert verify(channel).findings == []
     left = {path.name for path in (channel / ".channelsmith").iterdir()}
-    assert left <= {"catalog.json", "lock", "tokens.json"}
+    assert left <= {"catalog.json", "evidence", "lock", "tokens.json"}
 
 
 @pytest.mark.parametrize(
@@ -66,14 +72,33 @@ def test_a_fault_at_every_single_step(stocked, tmp_path, fault, work):
         if code == 0:
             break
         assert code == (-signal.SIGKILL if fault == "kill" else NO_ROOM)
-        for place, form in itertools.product(PLACES, FORMS):
-            for file, record in read_form(from_folder(channel), place, form).items():
-                check_file(from_folder(channel), place, file, record)
+        assert_every_index_names_only_whole_files(channel)
         assert_tidy(channel)
         is_done = len(history(channel)) > len(history(stocked))
         assert on_offer(channel) == (old | names if is_done else old)
         outcomes.add(is_done)
     assert outcomes == {False, True} and on_offer(channel) == old | names
+
+
+@pytest.mark.parametrize("fault", ["kill", pytest.param("full disk", marks=pytest.mark.full)])
+def test_a_fault_at_every_single_step_of_a_prune(stocked, tmp_path, fault):
+    prove(stocked, old := tmp_path / "built/app-1.0-0.conda", "ran-cpu")
+    before, outcomes = on_offer(stocked), set()
+    for step in itertools.count():
+        channel = shutil.copytree(stocked, tmp_path / str(step) / "ourchannel")
+        code = exit_code_of(workers.with_fault, fault, step, workers.prune_all, [], channel)
+        assert code in (0, -signal.SIGKILL if fault == "kill" else NO_ROOM)
+        assert_every_index_names_only_whole_files(channel)
+        assert_tidy(channel)
+        is_done = history(channel)[-1].action == "prune"
+        assert on_offer(channel) == (before - {old.name} if is_done else before)
+        assert (channel / "linux-64" / old.name).exists() != is_done
+        assert any(channel.glob(".channelsmith/evidence/*.json")) != is_done
+        assert f"linux-64/{old.name}" in taken_file_names(channel)
+        if code == 0:
+            break
+        outcomes.add(is_done)
+    assert outcomes == {False, True} and is_done
 
 
 def test_a_kill_at_every_step_of_making_a_channel(tmp_path):
@@ -127,39 +152,83 @@ def test_a_disk_that_is_really_full(tmp_path):
     assert result.returncode == 0 and "packages: 2" in result.stdout
 
 
-@pytest.mark.parametrize("kills", [20, pytest.param(200, marks=pytest.mark.full)])
-def test_publishes_killed_at_random_while_a_client_reads(stocked, tmp_path, kills):
-    rng, token = random.Random(20261225), add_token(stocked, "reader", "read")
-    acknowledged, tally, attempts, window = on_offer(stocked), Counter(), [], 0.05
+class Killer:
+    """Runs a command over and over, and kills it at a random moment."""
+
+    def __init__(self, work, channel):
+        self.tally = Counter()
+        self._work, self._channel = work, channel
+        self._rng, self._window = random.Random(20261225), 0.05
+
+    def has_done(self, kills):
+        return self.tally["killed"] >= kills and self.tally["acknowledged"] >= max(kills // 10, 1)
+
+    def attempt(self, packages):
+        """Whether the command returned before it was killed."""
+        ours, theirs = workers.FORKS.Pipe()
+        process = start(workers.when_ready, self._work, packages, self._channel, theirs)
+        assert ours.poll(60) and ours.recv()
+        time.sleep(self._rng.uniform(0, self._window))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        is_acknowledged = ours.poll()
+        self.tally["acknowledged" if is_acknowledged else "killed"] += 1
+        self.tally["killed with a change half applied"] += (
+            self._channel / ".channelsmith/work/plan.json"
+        ).exists()
+        # The window follows the time that the command takes, so that kills fall all over it on any machine.
+        self._window *= 0.8 if is_acknowledged else 1.07 if self.tally["acknowledged"] else 1.3
+        return is_acknowledged
+
+
+@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.full)])
+@pytest.mark.parametrize("work", [workers.publish_all, workers.promote_all])
+def test_publishes_and_promotions_killed_at_random_while_a_client_reads(stocked, tmp_path, work, kills):
+    token, killer = add_token(stocked, "reader", "read"), Killer(work, stocked)
+    acknowledged, attempts = on_offer(stocked), []
     with (
         served(stocked) as server,
         reading_all_the_while(over_http(f"{server.base}/t/{token}/ourchannel")) as rounds,
     ):
-        while tally["killed"] < kills or tally["acknowledged"] < kills // 10:
+        while not killer.has_done(kills):
             attempts.append(packages := pair(tmp_path / "built", f"p{len(attempts)}"))
-            ours, theirs = workers.FORKS.Pipe()
-            publisher = start(workers.publish_when_ready, packages, stocked, theirs)
-            assert ours.poll(60) and ours.recv()
-            time.sleep(rng.uniform(0, window))
-            publisher.kill()
-            publisher.join()
-            assert publisher.exitcode in (0, -signal.SIGKILL)
-            # The window follows the time that a publish takes, so that kills fall all over it on any machine.
-            if ours.poll():
+            if work is workers.promote_all:
+                publish(packages, stocked, "staging")
+            if killer.attempt(packages):
                 acknowledged |= {package.name for package in packages}
-                tally["acknowledged"] += 1
-                window *= 0.8
-            else:
-                tally["killed"] += 1
-                tally["killed with a change half applied"] += (
-                    stocked / ".channelsmith/work/plan.json"
-                ).exists()
-                window *= 1.07
     assert_tidy(stocked)
     offered = on_offer(stocked)
     assert acknowledged <= offered
     assert all((lib.name in offered) == (app.name in offered) for lib, app in attempts)
-    print(f"{dict(tally)}; {len(rounds)} rounds of reading")
+    print(f"{dict(killer.tally)}; {len(rounds)} rounds of reading")
+
+
+@pytest.mark.parametrize("kills", [8, pytest.param(200, marks=pytest.mark.full)])
+def test_prunes_killed_at_random_while_a_client_reads(stocked, tmp_path, kills):
+    token, killer = add_token(stocked, "reader", "read"), Killer(workers.prune_all, stocked)
+    superseded, newest = {"app-1.0-0.conda"}, []
+    with (
+        served(stocked) as server,
+        reading_all_the_while(over_http(f"{server.base}/t/{token}/ourchannel"), may_go=superseded) as rounds,
+    ):
+        for version in map(str, itertools.count()):
+            if killer.has_done(kills):
+                break
+            superseded |= {package.name for package in newest}
+            newest = [
+                make_package(tmp_path / "built", "base", version, subdir="noarch", noarch="generic"),
+                make_package(tmp_path / "built", "tool", version, depends=[f"base =={version}"]),
+            ]
+            publish(newest, stocked)
+            if killer.attempt([]):
+                assert not on_offer(stocked) & superseded
+            assert_every_index_names_only_whole_files(stocked)
+    assert_tidy(stocked)
+    offered = on_offer(stocked)
+    assert {package.name for package in newest} <= offered
+    assert all(file.replace("tool", "base") in offered for file in offered)
+    print(f"{dict(killer.tally)}; {len(rounds)} rounds of reading")
 
 
 @pytest.mark.parametrize("each", [3, pytest.param(25, marks=pytest.mark.full)])

@@ -13,11 +13,14 @@ from pathlib import Path
 from unit.channel.support import FORMS, FixedPolicy, check_file, read_form
 
 from channelsmith.channel.promote import promote
+from channelsmith.channel.prune import prune
 from channelsmith.channel.publish import publish
 from channelsmith.util.errors import ChannelsmithError
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["pytest", "channelsmith.channel.promote", "channelsmith.channel.publish"])
+FORKS.set_forkserver_preload(
+    ["pytest", *(f"channelsmith.channel.{name}" for name in ("promote", "prune", "publish"))]
+)
 NO_ROOM = 28
 
 _CHANGES = ("os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.utime")
@@ -41,9 +44,9 @@ def publish_each(packages, channel):
         publish([package], channel)
 
 
-def publish_when_ready(packages, channel, ready):
+def when_ready(work, packages, channel, ready):
     ready.send(True)
-    publish(packages, channel)
+    work(packages, channel)
     ready.send(True)
 
 
@@ -53,6 +56,10 @@ def promote_all(packages, channel):
 
 def publish_all(packages, channel):
     publish(packages, channel)
+
+
+def prune_all(packages, channel):
+    prune(channel, keep=1, dry_run=False)
 
 
 def with_fault(fault, step, work, packages, channel):
@@ -89,8 +96,12 @@ def _expecting_no_room(work, packages, channel):
 
 
 @contextmanager
-def reading_all_the_while(get, places=("linux-64", "noarch")):
-    """A client that reads every form over and over. A package that it has once seen may never be gone."""
+def reading_all_the_while(get, places=("linux-64", "noarch"), may_go=()):
+    """A client that reads every form over and over.
+
+    A package that it has once seen may never be gone, unless it is in `may_go`. Even then, an index may name
+    it only while its file is there.
+    """
     stop, faults, rounds = threading.Event(), [], []
 
     def read():
@@ -99,9 +110,14 @@ def reading_all_the_while(get, places=("linux-64", "noarch")):
             while not stop.is_set():
                 for (place, form), known in seen.items():
                     records = read_form(get, place, form)
-                    assert known.items() <= records.items(), f"{place}/{form} lost a package"
+                    lost = [file for file in known if known[file] != records.get(file) and file not in may_go]
+                    assert not lost, f"{place}/{form} lost {lost}"
                     for file in records.keys() - known.keys():
-                        check_file(get, place, file, records[file])
+                        if file not in may_go:
+                            check_file(get, place, file, records[file])
+                    for file in [file for file in records if file in may_go]:
+                        if get(f"{place}/{file}") is None:
+                            assert file not in read_form(get, place, form), f"{form} names the deleted {file}"
                     known.update(records)
                 rounds.append(True)
         except Exception as fault:

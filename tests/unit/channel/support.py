@@ -2,11 +2,17 @@
 
 import hashlib
 import json
+import os
+import stat
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import msgpack
 import zstandard
 
+from channelsmith.channel import repodata
+from channelsmith.channel.catalog import Catalog
+from channelsmith.channel.layout import CATALOG_KEY, key_of
 from channelsmith.package.build_string import BuildString
 from channelsmith.package.evidence import EvidenceStore, Proof
 from channelsmith.util.files import sha256_of
@@ -71,6 +77,36 @@ def listed(channel, place="linux-64"):
 def snapshot(folder):
     files = (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("lock"))
     return {str(path.relative_to(folder)): (sha256_of(path), path.stat().st_mtime_ns) for path in files}
+
+
+@contextmanager
+def umask(mask):
+    earlier = os.umask(mask)
+    try:
+        yield
+    finally:
+        os.umask(earlier)
+
+
+def modes_below(folder):
+    paths = (path for path in (folder, *folder.rglob("*")) if path.name != "tokens.json")
+    return {stat.S_IMODE(path.stat().st_mode) for path in paths}
+
+
+def as_released(channel):
+    """Turns a channel into one of catalog format 1, which had no run_exports."""
+    document = json.loads((channel / CATALOG_KEY).read_text())
+    for entry in document["packages"].values():
+        del entry["run_exports"]
+    raw = json.dumps({"format": 1, "packages": document["packages"], "log": document["log"]}).encode()
+    (channel / CATALOG_KEY).write_bytes(raw)
+    catalog = Catalog.from_bytes(raw, "the catalog")
+    for label, subdir in catalog.places():
+        place, rendered = channel / key_of(label, subdir), repodata.render(catalog, label, subdir)
+        (place / "run_exports.json").unlink()
+        for name, data in (rendered.shards | rendered.indexes).items():
+            (place / name).write_bytes(data)
+    return channel
 
 
 def prove(channel, package, level, **proof):

@@ -75,3 +75,14 @@ def test_units():
         for text in ("", "-1", "0", "1x", "9" * 50):
             with pytest.raises(InputError):
                 parse(text)
+
+
+def test_the_tokens_that_an_earlier_release_made_for_smoke_tests_do_not_show(channel):
+    publish([], channel)
+    running = add_token(channel, "smoke-0a1b2c3d", "read", expires_in=timedelta(days=1))
+    add_token(channel, "smoke-12345678", "write")
+    assert [token.name for token in list_tokens(channel)] == ["smoke-12345678"]
+    assert [event.subjects for event in history(channel)] == [["smoke-12345678"]]
+    assert TokenChecker(channel).active(running)
+    revoke_token(channel, "smoke-0a1b2c3d")
+    assert not TokenChecker(channel).active(running)

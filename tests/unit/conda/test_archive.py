@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import zstandard
 from crafted import edit, files_of, member, members_of
 from hypothesis import given
 from hypothesis import strategies as st
@@ -138,3 +139,41 @@ def test_limits_are_refused_from_the_header_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_MEMBERS", 3)
     with pytest.raises(InputError, match="3 files"):
         read_all(make_package(tmp_path))
+
+
+def crowded_package(folder, count):
+    """Its info part has `count` members, each with an extended header and some content."""
+    info = tarfile.TarInfo("info/" + "x" * 120)
+    info.size = 1
+    one = info.tobuf(tarfile.PAX_FORMAT) + b"x".ljust(tarfile.BLOCKSIZE, b"\0")
+    package = folder / "demo-1.0-0.conda"
+    with (
+        zipfile.ZipFile(package, "w") as outer,
+        outer.open("info-demo-1.0-0.tar.zst", "w") as part,
+        zstandard.ZstdCompressor(level=1).stream_writer(part) as stream,
+    ):
+        for done in range(0, count, 1000):
+            stream.write(one * min(1000, count - done))
+        stream.write(bytes(2 * tarfile.BLOCKSIZE))
+    return package
+
+
+@pytest.mark.full
+def test_over_a_million_members_are_refused_without_reading_them_all(tmp_path):
+    seen = []
+    with pytest.raises(InputError, match="limit of 1,000,000 files"):
+        seen.extend(None for _ in archive.members(crowded_package(tmp_path, 1_000_001), ("info",)))
+    assert len(seen) < archive.COUNT_AHEAD_FROM
+
+
+def test_counting_ahead_refuses_early_and_only_what_is_over_the_limit(tmp_path, monkeypatch):
+    assert archive.MAX_MEMBERS == 1_000_000, "as the manual says"
+    monkeypatch.setattr(archive, "COUNT_AHEAD_FROM", 2)
+    monkeypatch.setattr(archive, "MAX_MEMBERS", 50)
+    assert len(list(archive.members(crowded_package(tmp_path, 50), ("info",)))) == 50
+    for suffix in archive.SUFFIXES:
+        files = {f"share/{number}": bytes(number * 100) for number in range(48)}
+        reader = archive.members(make_package(tmp_path, files=files, suffix=suffix))
+        next(reader)
+        with pytest.raises(InputError, match="limit of 50 files"):
+            next(reader)

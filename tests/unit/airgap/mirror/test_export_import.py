@@ -10,10 +10,12 @@ import requests
 from mirrors import index_of, state_of
 from packages import make_package
 from projects import edit
+from unit.channel.support import modes_below, umask
 
 from channelsmith.airgap.mirror.importing import import_archive
 from channelsmith.channel.amend import Correction, patch, yank
 from channelsmith.channel.history import history
+from channelsmith.channel.prune import prune
 from channelsmith.channel.publish import publish
 from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
@@ -193,3 +195,34 @@ def test_an_export_overwrites_nothing_and_leaves_nothing_when_it_fails(exporter)
     with pytest.raises(ChannelsmithError, match=f"{FIRST} has sha256"):
         exporter.export("other", part_size=8000)
     assert state_of(media) == before
+
+
+def test_an_import_follows_the_mirrors_permissions_and_not_the_umask(exporter, site):
+    exported = exporter.export()
+    site.mkdir(parents=True)
+    site.chmod(0o2750)
+    with umask(0o077):
+        exporter.deliver(exported, site)
+    assert modes_below(site) == {0o2750, 0o640}
+
+
+@pytest.mark.parametrize("suffix", [".conda", ".tar.bz2"])
+def test_an_import_cannot_give_a_pruned_name_to_other_bytes(exporter, site, tmp_path, suffix):
+    exporter.deliver(first := exporter.export(), site)
+    own = [
+        make_package(tmp_path / "own", "app", version, "old_h0_0", suffix=suffix)
+        for version in ("2.0", "3.0")
+    ]
+    publish(own, site / "ourchannel")
+    assert len(prune(site / "ourchannel", keep=1, dry_run=False).removed) == 2
+    exporter.publish("2.0")
+    with pytest.raises(ChannelsmithError, match="a published file never changes"):
+        exporter.deliver(exporter.export("second"), site)
+    assert exporter.deliver(first, site).added == [f"ourchannel/linux-64/{FIRST}"]
+
+
+def test_a_mirror_lists_the_run_exports_of_other_channels_packages(exporter, site):
+    exporter.add_to_forge("lib", "2.0", exports={"weak": ["lib >=2"]})
+    exporter.deliver(exporter.export(), site)
+    exports = json.loads((site / "conda-forge/linux-64/run_exports.json").read_text())["packages.conda"]
+    assert exports == {"lib-2.0-0.conda": {"run_exports": {"weak": ["lib >=2"]}}}
