@@ -8,8 +8,12 @@ from pydantic import BaseModel, Field
 VERSION_HEADER = "x-channelsmith-api"
 VERSION = 2
 
+# With this header, an upload starts with that many bytes of the package's Provenance.
+PROVENANCE_HEADER = "x-channelsmith-provenance-bytes"
+
 CATALOG_ROUTE = "api/v1/catalog"
 PROJECT_ROUTE = "api/v1/project"
+PROVENANCE_ROUTE = "api/v1/provenance"
 PROMOTE_ROUTE = "api/v1/promote"
 
 

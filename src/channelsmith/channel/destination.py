@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -10,9 +11,10 @@ from channelsmith.channel.address import open_store
 from channelsmith.channel.api import is_server_address
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.client_settings import ServedChannel
-from channelsmith.channel.fetching import AlteredPackageError, save_checked
+from channelsmith.channel.fetching import CHUNK_BYTES, AlteredPackageError, save_checked
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import STAGING, key_of
+from channelsmith.channel.mistyped import refuse_part_of_channel
 from channelsmith.channel.promote import Promotion, promote_chosen
 from channelsmith.channel.publish import publish
 from channelsmith.channel.rules import ProjectUpdate
@@ -55,6 +57,9 @@ class StoreDestination:
         self._channel = channel
         self._store = open_store(channel)
         self.location = self._store.location
+        _refuse_label(self.location)
+        if isinstance(self._store, FolderStore):
+            refuse_part_of_channel(self._store.root)
 
     def catalog(self) -> Catalog:
         return self._store.find_catalog() or Catalog()
@@ -68,7 +73,10 @@ class StoreDestination:
     def fetch(self, path: str, label: str, sha256: str, target: Path) -> None:
         key, origin = key_of(label, path), f"{path} in {self.location}"
         if not isinstance(self._store, FolderStore):
-            save_checked([self._store.read(key) or b""], target, sha256, origin)
+            if (stream := self._store.open(key)) is None:
+                raise AlteredPackageError(origin)
+            with closing(stream):
+                save_checked(iter(partial(stream.read, CHUNK_BYTES), b""), target, sha256, origin)
             return
         if not (source := self._store.root / key).is_file():
             raise AlteredPackageError(origin)
@@ -104,9 +112,7 @@ def open_destination(channel: Path | str) -> Destination:
         address = ServerAddress.parse(channel)
         _refuse_label(address.url + (f"/label/{address.label}" if address.label else ""))
         return ServerDestination(address)
-    destination = StoreDestination(channel)
-    _refuse_label(destination.location)
-    return destination
+    return StoreDestination(channel)
 
 
 def _refuse_label(location: str) -> None:

@@ -71,11 +71,11 @@ class Server:
 
 
 @contextmanager
-def served(channel, *arguments):
+def served(channel, *arguments, **options):
     """`channelsmith serve`, in its own process."""
     (port,), log = free_ports(1), channel.with_name("serve.log")
     command = [sys.executable, "-m", "channelsmith", "serve", channel, "--port", port, *arguments]
-    with running(command, log) as process:
+    with running(command, log, **options) as process:
         wait_until(lambda: process.poll() is not None or "channel_priority" in log.read_text(), "the server")
         assert process.poll() is None, log.read_text()
         yield Server(process, port, log)

@@ -13,6 +13,7 @@ from projects import CHECKOUT, edit, small_project
 from channelsmith.channel.index import published_records
 from channelsmith.channel.publish import publish
 from channelsmith.channel.tokens import add_token
+from channelsmith.conda.settings import CondaSettings
 from channelsmith.pipeline.instructions import instructions_for
 
 CLOSED_PORT = "http://127.0.0.1:1"
@@ -44,6 +45,8 @@ def follow(instructions, client, home, token, **variables):
         "CONDA_PKGS_DIRS": str(home / "packages"),
         "CONDA_NUMBER_CHANNEL_NOTICES": "0",
         "CONDA_NOTIFY_OUTDATED_CONDA": "false",
+        # mamba does not look for a site's certificates by itself.
+        "MAMBA_SSL_VERIFY": str(CondaSettings.of_user().ssl_verify),
         "MAMBA_ROOT_PREFIX": str(home / "root"),
         "RATTLER_AUTH_FILE": str(home / "credentials.json"),
     }

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shlex
 
 import pytest
 import requests
@@ -11,8 +12,10 @@ from packages import make_package
 from unit.channel.support import FixedPolicy, prove
 
 from channelsmith.channel.amend import yank
+from channelsmith.channel.destination import open_destination
 from channelsmith.channel.promote import promote
 from channelsmith.channel.publish import publish
+from channelsmith.channel.rules import FailedBuild, ProjectUpdate
 from channelsmith.channel.server.background import serving
 from channelsmith.channel.tokens import add_token
 
@@ -46,7 +49,10 @@ def site(tmp_path_factory):
     prove(channel, gpu, "ran-gpu", where={"gpu": MARKUP}, runtime="site", details={"checks": checks})
     prove(channel, failing, "ran-cpu", passed=False, details={"checks": [{"name": "knn", "passed": False}]})
     promote(channel, ["ops <2", "headers"], FixedPolicy(), override_reason=MARKUP)
+    publish([make_package(folder, "ourchannel-stack", build="cuda130", files={})], channel)
     yank(channel, ["headers=3"])
+    failure = FailedBuild(recipe="quiver", version="0.3", stack="cpu", platform="linux-64", reason=MARKUP)
+    open_destination(channel).update(ProjectUpdate(failed_builds={"linux-64/cpu/quiver": failure}))
     token = add_token(channel, "viewer", "read")
     with serving(channel) as base:
         yield base, token
@@ -65,6 +71,7 @@ def test_a_cell_shows_what_users_get_and_anything_newer_on_staging(site):
         ("failed staged", "2.0"),
         ("ran-gpu", "1.10"),
         ("ran-emulated", "1.10"),
+        ("built", "1.0"),
     ]
 
 
@@ -85,9 +92,10 @@ def test_a_packages_page_has_its_facts_as_text(site):
 
 
 def test_the_command_on_the_page_installs_that_very_build(site, tmp_path):
-    commands = re.findall(r"<pre>(conda install .*?)</pre>", fetch(site, "packages/ops").text)
+    commands = re.findall(r"<pre>(conda install .*?)</pre>", html.unescape(fetch(site, "packages/ops").text))
     assert commands[0] == "conda install -c ourchannel/label/staging -c ourchannel ops=2.0=cpu_h10_0"
-    assert Client("conda", tmp_path).installed(*site, *commands[-1].split()[2:]) == ["ops 1.9"]
+    assert commands[-1] == "conda install -c ourchannel ops=1.9=cuda130_h0b_0 'ourchannel-stack=*=cuda130'"
+    assert Client("conda", tmp_path).installed(*site, *shlex.split(commands[-1])[2:]) == ["ops 1.9"]
 
 
 @pytest.mark.full
@@ -95,7 +103,9 @@ def test_in_chromium(site, tmp_path):
     base, token = site
     with chromium_tab() as tab:
         tab.open(f"{base}/t/{token}/ourchannel")
-        columns = tab.value("[...document.querySelectorAll('thead th')].map(cell => cell.textContent)")
+        columns = tab.value(
+            "[...document.querySelectorAll('.matrix thead th')].map(cell => cell.textContent)"
+        )
         assert columns == [
             "Package",
             "any linux-64",
@@ -104,9 +114,14 @@ def test_in_chromium(site, tmp_path):
             "power9 linux-ppc64le",
         ]
         colours = tab.value(
-            "[...document.querySelectorAll('td a')].map(a => getComputedStyle(a).backgroundColor)"
+            "[...document.querySelectorAll('.matrix td a')].map(a => getComputedStyle(a).backgroundColor)"
         )
-        assert len(set(colours)) == 5
+        assert len(set(colours)) == 6
+        assert (
+            tab.value("document.querySelector('.state-build-failed').closest('tr').innerText").count(MARKUP)
+            == 1
+        )
+        assert tab.value("document.querySelectorAll('img, main script').length") == 0
         tab.screenshot(tmp_path / "matrix.png")
 
         with tab.loading():
@@ -121,7 +136,7 @@ def test_in_chromium(site, tmp_path):
         tab.value("document.querySelector(':target button').click()")
         assert (
             tab.value("navigator.clipboard.readText()")
-            == "conda install -c ourchannel ops=1.10=cuda130_h0a_0"
+            == "conda install -c ourchannel ops=1.10=cuda130_h0a_0 'ourchannel-stack=*=cuda130'"
         )
         assert tab.value("document.querySelector(':target p a').href").startswith(
             f"{base}/t/{token}/ourchannel/linux-64/"

@@ -12,6 +12,7 @@ from channelsmith.channel.destination import open_destination
 from channelsmith.channel.history import history
 from channelsmith.channel.publish import publish
 from channelsmith.channel.publishing import publish_to
+from channelsmith.channel.rules import ProjectUpdate, Rules, StackRules
 from channelsmith.channel.server.background import served_folder, serving
 from channelsmith.channel.tokens import add_token, list_tokens
 from channelsmith.util.errors import ChannelsmithError, InputError
@@ -33,8 +34,9 @@ def test_a_whole_run_on_a_server_is_logged_under_the_tokens_name(address, channe
     destination = open_destination(address("write"))
     assert "cst-" not in destination.location
     check_a_whole_run(destination, tmp_path)
+    destination.update(ProjectUpdate(rules=Rules(stacks={"gpu": StackRules(evidence="ran-cpu")})))
     changes = [(event.action, event.who) for event in history(channel) if event.action != "token-add"]
-    assert changes == [(action, "token writer") for action in ("set-rules", "publish", "promote")]
+    assert changes == [(action, "token writer") for action in ("publish", "promote", "set-rules")]
 
 
 def test_a_read_token_changes_nothing_and_gets_a_catalog_without_names(address, channel, make):
@@ -100,6 +102,15 @@ def test_a_label_is_no_destination(channel, tmp_path, monkeypatch):
         open_destination(f"{channel}/label/staging/")
     assert "secret" not in refusal.value.message + refusal.value.advice
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("mistyped", ["ourchannel/noarch", "127.0.0.1:1/t/secret/ourchannel"])
+def test_a_mistyped_folder_is_no_destination(channel, make, mistyped, monkeypatch):
+    publish([make()], channel)
+    monkeypatch.chdir(channel.parent)
+    with pytest.raises(InputError) as refusal:
+        open_destination(mistyped)
+    assert refusal.value.advice.startswith("Did you mean") and "secret" not in refusal.value.advice
 
 
 def test_a_temporary_token_may_only_read_and_is_stored_nowhere(channel, make):

@@ -15,9 +15,10 @@ from unit.channel.support import FORMS, listed, snapshot
 from channelsmith.channel.history import history
 from channelsmith.channel.publish import publish
 from channelsmith.channel.server.background import serving
-from channelsmith.channel.server.downloads import requested_span
+from channelsmith.channel.server.downloads import Download, requested_span
 from channelsmith.channel.tokens import add_token, revoke_token
 from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.progress import log
 
 PACKAGE = "linux-64/demo-1.0-0.conda"
 
@@ -80,6 +81,32 @@ def test_health_needs_no_token_and_tells_only_that(site):
     aside.rename(index)
 
 
+def test_health_notices_an_index_that_only_its_publisher_can_read(site):
+    index = site.folder / "linux-64/repodata.json.zst"
+    mode = index.stat().st_mode
+    index.chmod(0o600)
+    answer = requests.get(f"{site.base}/health")
+    index.chmod(mode)
+    assert answer.status_code == 503 and "linux-64" not in answer.text
+    assert requests.get(f"{site.base}/health").ok
+
+
+@pytest.mark.parametrize("error", [PermissionError(13, "Permission denied"), KeyError("unforeseen")])
+def test_a_failure_in_the_server_is_a_500_and_one_line(site, monkeypatch, caplog, error):
+    def fail(self):
+        raise error
+
+    monkeypatch.setattr(Download, "_open", fail)
+    monkeypatch.setattr(log, "propagate", True)
+    with requests.Session() as kept_alive:
+        url = f"{site.base}/t/{site.tokens['read']}/ourchannel/{PACKAGE}"
+        answer = kept_alive.get(url)
+        # The log is written after the answer, but before the next one.
+        kept_alive.get(f"{site.base}/health")
+    assert answer.status_code == 500 and "its log says why" in answer.text
+    assert [(error.args[-1] in each.message, each.exc_info) for each in caplog.records] == [(True, None)]
+
+
 def test_tokens_start_and_stop_working_with_no_restart(site):
     url = f"{site.base}/t/{add_token(site.folder, 'passing', 'read')}/ourchannel/noarch/repodata.json"
     with requests.Session() as kept_alive:
@@ -92,7 +119,7 @@ def test_an_unreadable_token_store_admits_nobody(site):
     path = site.folder / ".channelsmith/tokens.json"
     good = path.read_bytes()
     path.write_bytes(good[:20])
-    assert site.ask(PACKAGE).status_code == 503
+    assert site.ask(PACKAGE).status_code == requests.get(f"{site.base}/health").status_code == 503
     path.write_bytes(good)
     assert site.ask(PACKAGE).status_code == 200
 

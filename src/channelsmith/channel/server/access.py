@@ -60,18 +60,23 @@ class TokenMiddleware:
                     _log_request(scope, message["status"])
             await send(message)
 
-        app = self._app
-        if path != HEALTH_PATH:
+        try:
             secrets = [in_path[1]] if in_path else _header_secrets(Headers(scope=scope))
-            app = self._authorize(scope, secrets)
-        await app(scope, receive, send_logged)
+            await self._authorize(scope, secrets)(scope, receive, send_logged)
+        except Exception as error:
+            # uvicorn would log a traceback for each client that meets the same fault.
+            log.warning("a request failed: %s", redact(repr(error.__cause__ or error)))
 
     def _authorize(self, scope: Scope, secrets: list[str]) -> ASGIApp:
+        is_health_check = scope["path"] == HEALTH_PATH
         try:
-            token = next(filter(None, map(self._find_token, secrets)), None)
+            # A health check looks up no real token, but does notice if that is impossible.
+            token = next(filter(None, map(self._find_token, [""] if is_health_check else secrets)), None)
         except (ChannelsmithError, OSError) as error:
             log.warning("every request is refused, since the tokens cannot be read: %s", error)
             return refusal(503, "the server cannot read its tokens")
+        if is_health_check:
+            return self._app
         if token is None:
             problem = "the token is wrong, expired or revoked" if secrets else "this channel needs a token"
             return refusal(401, f"{problem}\nThe channel's admin makes one with 'channelsmith token add'.")

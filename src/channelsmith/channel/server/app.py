@@ -9,9 +9,10 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE
+from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE, PROVENANCE_ROUTE
 from channelsmith.channel.companions import companion_folders
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
+from channelsmith.channel.permissions import unreadable_index
 from channelsmith.channel.server.access import HEALTH_PATH, refusal
 from channelsmith.channel.server.downloads import Download
 from channelsmith.channel.server.errors import HANDLERS
@@ -19,6 +20,7 @@ from channelsmith.channel.server.page import Pages
 from channelsmith.channel.server.runs import RunRoutes
 from channelsmith.channel.server.uploads import Uploads
 from channelsmith.util.errors import suggest
+from channelsmith.util.progress import log
 
 
 def folder_app(root: Path, name: str, *, max_upload_bytes: int) -> ASGIApp:
@@ -26,8 +28,13 @@ def folder_app(root: Path, name: str, *, max_upload_bytes: int) -> ASGIApp:
     uploads, pages, runs = Uploads(root, max_upload_bytes), Pages(root, name), RunRoutes(root)
 
     def health(request: Request) -> Response:
-        is_healthy = (root / "noarch" / PLAIN_INDEX).is_file()
-        return JSONResponse({"status": "ok"}) if is_healthy else refusal(503, "the channel has no index")
+        for folder in (root, *companion_folders(root).values()):
+            if key := unreadable_index(folder):
+                log.warning("%s cannot be read by all who need it; see 'channelsmith verify'", folder / key)
+                return refusal(503, "an index of the channel cannot be read; the server's log names it")
+        if not (root / "noarch" / PLAIN_INDEX).is_file():
+            return refusal(503, "the channel has no index")
+        return JSONResponse({"status": "ok"})
 
     async def to_page(request: Request) -> Response:
         # Relative, so that it keeps a /t/<token>/ without repeating it.
@@ -58,6 +65,7 @@ def folder_app(root: Path, name: str, *, max_upload_bytes: int) -> ASGIApp:
         Route(f"/{name}/{OFFER_ROUTE}", uploads.offer, methods=["POST"]),
         Route(f"/{name}/{EVIDENCE_ROUTE}", uploads.evidence, methods=["POST"]),
         Route(f"/{name}/{EVIDENCE_ROUTE}/{{sha256}}", runs.evidence),
+        Route(f"/{name}/{PROVENANCE_ROUTE}/{{key:path}}", uploads.provenance, methods=["POST"]),
         Route(f"/{name}/{CATALOG_ROUTE}", runs.catalog),
         Route(f"/{name}/{PROJECT_ROUTE}", runs.project, methods=["POST"]),
         Route(f"/{name}/{PROMOTE_ROUTE}", runs.promote, methods=["POST"]),

@@ -32,8 +32,12 @@ async def small_body(request: Request) -> bytes:
 
 
 async def parsed_body(request: Request, model: type[_Model], what: str) -> _Model:
+    return parsed(await small_body(request), model, what)
+
+
+def parsed(body: bytes, model: type[_Model], what: str) -> _Model:
     try:
-        return model.model_validate_json(await small_body(request))
+        return model.model_validate_json(body)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))[:200]

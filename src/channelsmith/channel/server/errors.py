@@ -36,4 +36,11 @@ async def _answer(request: Request, error: Exception) -> Response:
     return refusal(500, "the server cannot read or write the channel; its log says why")
 
 
-HANDLERS = dict.fromkeys((HTTPException, ClientDisconnect, ChannelsmithError, OSError), _answer)
+async def _answer_unforeseen(request: Request, error: Exception) -> Response:
+    """Starlette raises the error again afterwards, and TokenMiddleware logs it."""
+    return refusal(500, "the server failed; its log says why")
+
+
+HANDLERS = dict.fromkeys((HTTPException, ClientDisconnect, ChannelsmithError, OSError), _answer) | {
+    Exception: _answer_unforeseen
+}

@@ -16,6 +16,7 @@ from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import INDEX_KEY, LABEL, PLAIN_INDEX, PRIVATE, channel_name
 from channelsmith.channel.server.access import TokenMiddleware
 from channelsmith.channel.server.app import folder_app
+from channelsmith.channel.server.capacity import LimitedSocket, raise_open_file_limit
 from channelsmith.channel.tokens import TokenChecker
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
@@ -75,7 +76,7 @@ class HttpServer:
             ssl_keyfile=settings.tls_key,
         )
         self._server = uvicorn.Server(config)
-        self._socket = _bind(settings.host, settings.port)
+        self._socket = LimitedSocket(_bind(settings.host, settings.port), uses_tls=bool(settings.tls_cert))
         address, port = self._socket.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback and not settings.tls_cert:
             log.warning("tokens will cross the network in the clear; give --tls-cert and --tls-key")
@@ -108,6 +109,7 @@ class Listener(HttpServer):
         self.name, root = servable_name(channel), channel.resolve()
         _check_certificate(settings)
         _prepare(channel)
+        raise_open_file_limit()
         app = folder_app(root, self.name, max_upload_bytes=settings.max_upload_bytes)
         guarded = TokenMiddleware(app, TokenChecker(root).active, log_requests=settings.log_requests)
         super().__init__(guarded, settings)

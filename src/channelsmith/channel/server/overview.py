@@ -2,14 +2,20 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import rattler
 
 from channelsmith.channel.catalog import Catalog, Entry, Event
+from channelsmith.channel.gate import Gate
+from channelsmith.channel.instructions import stack_spec
 from channelsmith.channel.layout import MAIN, STAGING, key_of
+from channelsmith.channel.releases import Releases
+from channelsmith.channel.server.standing import stack_of
+from channelsmith.channel.status import ChannelStatus, Commands, PackageStatus
 from channelsmith.channel.store import Store
 from channelsmith.package.build_string import ANY_STACK, BuildString
 from channelsmith.package.evidence import Evidence, Proof
@@ -23,7 +29,6 @@ MAX_FILES_SHOWN = 200
 class Build:
     """One package file, with what is known of it."""
 
-    channel: str
     path: str
     entry: Entry
     evidence: Evidence
@@ -47,14 +52,6 @@ class Build:
     @property
     def size(self) -> str:
         return format_size(self.record["size"])
-
-    @property
-    def command(self) -> str:
-        channels = (
-            [self.channel] if self.label == MAIN else [f"{self.channel}/label/{self.label}", self.channel]
-        )
-        spec = "{name}={version}={build}".format_map(self.record)
-        return shlex.join(["conda", "install", *(word for name in channels for word in ("-c", name)), spec])
 
     @property
     def audit(self) -> Proof | None:
@@ -83,31 +80,70 @@ class Matrix:
     rows: dict[str, dict[tuple[str, str], list[Build]]]
 
 
-def stack_of(entry: Entry) -> str:
-    build = BuildString.parse(entry.record["build"])
-    return build.stack if build.is_keyed or entry.record["name"].endswith("-stack") else ANY_STACK
+class Overview:
+    """A channel as it is at one moment."""
 
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self._name = name
+        self.catalog = store.catalog()
+        self._evidence = cache(self._read_evidence)
+        self.gate = Gate(Releases(self.catalog), self._evidence)
+        # Gives the status of a package by its path. The commands name the host that the visitor asked for.
+        self.status = lru_cache(maxsize=4)(self._status)
 
-def matrix(store: Store, catalog: Catalog, channel: str) -> Matrix:
-    cells: dict[tuple[str, tuple[str, str]], list[str]] = defaultdict(list)
-    for path, entry in catalog.packages.items():
-        if not entry.yanked:
-            cells[entry.record["name"], (stack_of(entry), entry.record["subdir"])].append(path)
-    rows: dict[str, dict[tuple[str, str], list[Build]]] = defaultdict(dict)
-    for (name, column), paths in sorted(cells.items()):
-        newest, *older = _newest_first(catalog, paths)
-        released = (path for path in (newest, *older) if _best_label(catalog.packages[path]) != STAGING)
-        shown = dict.fromkeys((next(released, newest), newest))
-        rows[name][column] = [_build(store, catalog, channel, path) for path in shown]
-    columns = sorted({column for _, column in cells}, key=lambda column: (column[0] != ANY_STACK, column))
-    return Matrix(columns, dict(rows))
+    def _status(self, commands: Commands) -> Callable[[str], PackageStatus]:
+        return cache(ChannelStatus(self.gate, commands).of)
 
+    @cached_property
+    def matrix(self) -> Matrix:
+        catalog = self.catalog
+        cells: dict[tuple[str, tuple[str, str]], list[str]] = defaultdict(list)
+        for path, entry in catalog.packages.items():
+            if not entry.yanked:
+                cells[entry.record["name"], (stack_of(entry), entry.record["subdir"])].append(path)
+        rows: dict[str, dict[tuple[str, str], list[Build]]] = defaultdict(dict)
+        for (name, column), paths in sorted(cells.items()):
+            newest, *older = _newest_first(catalog, paths)
+            released = (path for path in (newest, *older) if _best_label(catalog.packages[path]) != STAGING)
+            rows[name][column] = list(map(self._build, dict.fromkeys((next(released, newest), newest))))
+        columns = sorted({column for _, column in cells}, key=lambda column: (column[0] != ANY_STACK, column))
+        return Matrix(columns, dict(rows))
 
-def builds_of(store: Store, catalog: Catalog, channel: str, name: str) -> tuple[list[Build], int]:
-    """A package's newest files, and how many it has in all."""
-    paths = [path for path, entry in catalog.packages.items() if entry.record["name"] == name]
-    shown = _newest_first(catalog, paths)[:MAX_FILES_SHOWN]
-    return [_build(store, catalog, channel, path) for path in shown], len(paths)
+    def builds_of(self, name: str) -> tuple[list[Build], int]:
+        """A package's newest files, and how many it has in all."""
+        paths = [path for path, entry in self.catalog.packages.items() if entry.record["name"] == name]
+        return list(map(self._build, _newest_first(self.catalog, paths)[:MAX_FILES_SHOWN])), len(paths)
+
+    def install_command(self, build: Build) -> str:
+        """Installs that very file, with its stack pinned and that stack's channels in order."""
+        releases = self.gate.releases
+        labels = dict.fromkeys((build.label, releases.destination(build.path)))
+        channels = [*(f"{self._name}/label/{label}" for label in labels if label != MAIN), self._name]
+        others = releases.dependency_channels(build.path)
+        # The settings end in conda-forge.
+        channels += others[:-1] if others[-1:] == ["conda-forge"] else others
+        specs = ["{name}={version}={build}".format_map(build.record)]
+        if (mutex := self._mutexes.get(build.stack)) not in (None, build.record["name"]):
+            specs.append(stack_spec(str(mutex), build.stack))
+        return shlex.join(["conda", "install", *(word for name in channels for word in ("-c", name)), *specs])
+
+    @cached_property
+    def _mutexes(self) -> dict[str, str]:
+        """The name of the package that pins each stack. A channel of hand-made packages has none."""
+        records = (entry.record for entry in self.catalog.packages.values() if not entry.yanked)
+        return {each["build"]: each["name"] for each in records if each["name"].endswith("-stack")}
+
+    def _build(self, path: str) -> Build:
+        entry = self.catalog.packages[path]
+        return Build(path, entry, self._evidence(entry.sha256) or Evidence(sha256=entry.sha256, file=path))
+
+    def _read_evidence(self, sha256: str) -> Evidence | None:
+        try:
+            return self._store.evidence(sha256)
+        except InputError:
+            # It proves nothing, and `verify` names it. The rest of the page is still of use.
+            return None
 
 
 def events_by_path(catalog: Catalog, builds: Iterable[Build]) -> dict[str, list[Event]]:
@@ -130,16 +166,6 @@ def _newest_first(catalog: Catalog, paths: list[str]) -> list[str]:
 
 def _best_label(entry: Entry) -> str:
     return min(entry.labels, key=lambda label: (label != MAIN, label == STAGING))
-
-
-def _build(store: Store, catalog: Catalog, channel: str, path: str) -> Build:
-    entry = catalog.packages[path]
-    try:
-        evidence = store.evidence(entry.sha256)
-    except InputError:
-        # It proves nothing, and `verify` names it. The rest of the page is still of use.
-        evidence = None
-    return Build(channel, path, entry, evidence or Evidence(sha256=entry.sha256, file=path))
 
 
 def _listed(proof: Proof | None, key: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """The routes that receive packages and evidence."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from channelsmith.channel.api import PROVENANCE_HEADER, VERSION
 from channelsmith.channel.folder import FolderStore
-from channelsmith.channel.inspection import inspect_package
 from channelsmith.channel.layout import MAIN, PACKAGE_KEY, SHA256_HEADER, checked_label, key_of
-from channelsmith.channel.publish import Candidate, NameTakenError, Outcome, add_candidates
+from channelsmith.channel.provenance import Provenance
+from channelsmith.channel.publish import Candidate, Outcome, add_candidates, require_free_name
 from channelsmith.channel.server.access import author
-from channelsmith.channel.server.bodies import next_chunk, parsed_body, small_body
+from channelsmith.channel.server.bodies import MAX_JSON_BYTES, next_chunk, parsed, parsed_body, small_body
 from channelsmith.channel.server.errors import refusing
 from channelsmith.package.evidence import parse_evidence
 from channelsmith.util.errors import ChannelsmithError
@@ -34,6 +36,12 @@ class _Offer(BaseModel):
     label: str = MAIN
 
 
+def _package_key(request: Request) -> re.Match[str]:
+    if not (key := PACKAGE_KEY.fullmatch(request.path_params["key"])):
+        raise HTTPException(400, "a package goes to [label/LABEL/]SUBDIR/FILE")
+    return key
+
+
 class Uploads:
     def __init__(self, root: Path, max_bytes: int) -> None:
         self._root = root
@@ -45,17 +53,21 @@ class Uploads:
         offer = await parsed_body(request, _Offer, "an offer")
         self._check_size(offer.file, offer.size)
         wanted = await run_in_threadpool(self._is_wanted, offer) if offer.sha256 else True
-        return JSONResponse({"wanted": wanted, "max_bytes": self._max_bytes})
+        return JSONResponse({"wanted": wanted, "max_bytes": self._max_bytes, "api": VERSION})
 
     async def package(self, request: Request) -> Response:
-        if not (key := PACKAGE_KEY.fullmatch(request.path_params["key"])):
-            raise HTTPException(400, "a package goes to [label/LABEL/]SUBDIR/FILE")
-        self._check_size(key["file"], int(request.headers.get("content-length", 0)))
+        key, skipped = _package_key(request), request.headers.get(PROVENANCE_HEADER, "0")
+        if not re.fullmatch(r"[0-9]{1,7}", skipped) or int(skipped) > MAX_JSON_BYTES:
+            raise HTTPException(400, f"{PROVENANCE_HEADER} must be a number up to {MAX_JSON_BYTES}")
+        self._check_size(key["file"], int(request.headers.get("content-length", 0)) - int(skipped))
         async with self._slots:
-            outcome = await run_in_threadpool(
-                self._publish, request, key["label"], key["subdir"], key["file"]
-            )
+            outcome = await run_in_threadpool(self._publish, request, key, int(skipped))
         return JSONResponse(vars(outcome), 200 if outcome.status == "unchanged" else 201)
+
+    async def provenance(self, request: Request) -> Response:
+        """Takes what goes along with a package that need not be sent, as the channel has it."""
+        key, provenance = _package_key(request), await parsed_body(request, Provenance, "a provenance")
+        return JSONResponse(vars(await run_in_threadpool(self._republish, request, key, provenance)))
 
     async def evidence(self, request: Request) -> Response:
         await run_in_threadpool(self._merge_evidence, await small_body(request))
@@ -71,16 +83,16 @@ class Uploads:
 
     def _is_wanted(self, offer: _Offer) -> bool:
         store, path = FolderStore(self._root), f"{offer.subdir}/{offer.file}"
-        entry = store.catalog().packages.get(path)
+        catalog = store.catalog()
+        entry = catalog.packages.get(path)
         with refusing(self._root):
             label = checked_label(offer.label)
-            if entry and entry.sha256 != offer.sha256:
-                raise NameTakenError(path)
+            require_free_name(catalog, path, offer.sha256 or "")
         if entry is None or label not in entry.labels:
             return True
         return store.stored_sha256(key_of(label, path), trust_cache=True) != entry.sha256
 
-    def _publish(self, request: Request, label: str | None, subdir: str, name: str) -> Outcome:
+    def _publish(self, request: Request, key: re.Match[str], provenance_bytes: int) -> Outcome:
         store = FolderStore(self._root)
         with (
             refusing(self._root),
@@ -88,23 +100,47 @@ class Uploads:
             store.upload_folder() as folder,
             refusing(self._root, folder),
         ):
-            label = checked_label(label)
+            label = checked_label(key["label"])
             # In its platform's folder, so that inspection compares the URL's subdir with the metadata.
-            file = folder / subdir / name
+            file = folder / key["subdir"] / key["file"]
             file.parent.mkdir()
             with store.reporting_full_disk():
-                self._receive(request, file)
-            candidate = Candidate(file, inspect_package(file), disposable=True)
-            if request.headers.get(SHA256_HEADER, candidate.sha256).lower() != candidate.sha256:
-                raise ChannelsmithError(f"{name} arrived with another sha256 than was announced")
-            return add_candidates(store, [candidate], label, author(request))[0]
+                head = self._receive(request, provenance_bytes, file)
+            provenance = parsed(head or b"{}", Provenance, "a provenance")
+            return self._add(request, Candidate.inspect(file, disposable=True), label, provenance)
 
-    def _receive(self, request: Request, file: Path) -> None:
-        chunks = request.stream()
+    def _republish(self, request: Request, key: re.Match[str], provenance: Provenance) -> Outcome:
+        with refusing(self._root):
+            label = checked_label(key["label"])
+            entry = FolderStore(self._root).catalog().packages.get(f"{key['subdir']}/{key['file']}")
+            if entry is None or label not in entry.labels:
+                raise ChannelsmithError(f"{key[0]} is not published", "Run the command again.")
+            candidate = Candidate(self._root / key[0], entry.record, run_exports=entry.run_exports)
+            return self._add(request, candidate, label, provenance)
+
+    def _add(self, request: Request, candidate: Candidate, label: str, provenance: Provenance) -> Outcome:
+        if request.headers.get(SHA256_HEADER, candidate.sha256).lower() != candidate.sha256:
+            raise ChannelsmithError(f"{candidate.file.name} arrived with another sha256 than was announced")
+        (outcome,) = add_candidates(
+            FolderStore(self._root),
+            [candidate],
+            label,
+            author(request),
+            evidence=provenance.evidence_of(candidate.sha256),
+            inherited=provenance.inherited,
+        )
+        return outcome
+
+    def _receive(self, request: Request, head_bytes: int, file: Path) -> bytes:
+        """Returns the first bytes of the body, and writes the rest to `file`."""
+        chunks, head = request.stream(), bytearray()
         with file.open("wb") as stream:
             while chunk := anyio.from_thread.run(next_chunk, chunks):
-                self._check_size(file.name, stream.tell() + len(chunk))
-                stream.write(chunk)
+                missing = head_bytes - len(head)
+                head += chunk[:missing]
+                self._check_size(file.name, stream.tell() + len(chunk) - missing)
+                stream.write(chunk[missing:])
+        return bytes(head)
 
     def _merge_evidence(self, body: bytes) -> None:
         store = FolderStore(self._root)
