@@ -1,13 +1,13 @@
 """The yanks, patches and rules that go along when packages are published from one channel into another."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from channelsmith.channel.catalog import Catalog, Event
+from channelsmith.channel.catalog import Catalog, DamagedCatalogError, Event
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.publish_warnings import Warnings
 from channelsmith.channel.releases import rank
@@ -15,6 +15,7 @@ from channelsmith.channel.rules import ProjectUpdate, Rules, slot_of
 from channelsmith.channel.store import Change
 from channelsmith.conda.specs import check_dependency
 from channelsmith.util.errors import InputError
+from channelsmith.util.progress import log
 
 # In the log, it tells an inherited yank or patch from one that was made in this channel.
 INHERITED = "as in the channel that it came from"
@@ -48,11 +49,18 @@ class Inheritance(BaseModel):
     rules: Rules = Rules()
 
 
-def read_inheritance(sources: Mapping[Path, Mapping[str, str]]) -> Inheritance:
+def read_inheritance(sources: Mapping[Path, Mapping[str, str]], rules_from: Collection[Path]) -> Inheritance:
     """`sources` gives the sha256 of each package, by channel folder and "subdir/file"."""
     found = Inheritance()
     for channel, hashes in sources.items():
-        catalog = FolderStore(channel).find_catalog() or Catalog()
+        try:
+            catalog = FolderStore(channel).find_catalog() or Catalog()
+        except (DamagedCatalogError, PermissionError):
+            # Publishing its files to a new channel is how a damaged one is rescued.
+            log.warning(
+                "the catalog of %s cannot be read, so its yanks, patches and rules are left behind", channel
+            )
+            continue
         paths = [path for path, entry in catalog.packages.items() if hashes.get(path) == entry.sha256]
         yanks, patches = _latest(catalog, "yank"), _latest(catalog, "patch")
         for path in paths:
@@ -62,7 +70,7 @@ def read_inheritance(sources: Mapping[Path, Mapping[str, str]]) -> Inheritance:
             if entry.patch:
                 reason = patches[path].reason if path in patches else None
                 found.patches[path] = Patch.model_validate({"specs": entry.patch, "reason": reason})
-        if paths and catalog.rules:
+        if paths and catalog.rules and channel in rules_from:
             found.rules = catalog.rules.updated(found.rules)
     return found
 

@@ -139,13 +139,18 @@ def publish(
 def inheritance_of(
     candidates: Sequence[Candidate], source: Path | None = None, destination: Path | None = None
 ) -> Inheritance:
-    """The yanks, patches and rules that go along from the channel `source`, or from the one each is in."""
+    """The yanks, patches and rules that go along from the channel `source`, or from the one each is in.
+
+    Rules come only from a channel that a file is in. A run names its project's channel as the `source`, and
+    has just given the destination newer rules than that one may have.
+    """
     by_channel: dict[Path, dict[str, str]] = {}
     for item in candidates:
         channel = source or enclosing_channel(item.file)
         if channel and not (destination and channel.resolve() == destination.resolve()):
             by_channel.setdefault(channel.resolve(), {})[item.path] = item.sha256
-    return read_inheritance(by_channel)
+    homes = (enclosing_channel(item.file) for item in candidates)
+    return read_inheritance(by_channel, rules_from={home.resolve() for home in homes if home})
 
 
 def check_packages(packages: Sequence[Path], known: Catalog) -> list[Candidate]:

@@ -110,6 +110,18 @@ def test_yanks_and_patches_go_along_into_another_channel_unless_it_has_its_own(m
     assert [record["depends"] for record in listed(other).values()] == [[], ["numpy <4"]]
 
 
+def test_the_files_of_a_channel_with_a_damaged_catalog_can_be_published_elsewhere(
+    make, channel, tmp_path, caplog
+):
+    publish([package := make()], channel)
+    (channel / ".channelsmith/catalog.json").write_text("{")
+    publish([channel / "linux-64" / package.name], tmp_path / "rescued")
+    assert (
+        package.name in listed(tmp_path / "rescued")
+        and "yanks, patches and rules are left behind" in caplog.text
+    )
+
+
 def test_rules_go_along_into_another_channel_and_never_weaken_its_own(make, channel, tmp_path):
     gpu, audit = StackRules(evidence="ran-gpu"), StackRules(evidence="audited")
     recipes = {
@@ -126,6 +138,19 @@ def test_rules_go_along_into_another_channel_and_never_weaken_its_own(make, chan
     rules = FolderStore(strict).catalog().rules
     assert (rules.stacks, rules.support) == ({"a": gpu, "b": gpu}, [])
     assert [(each.test, each.is_builtin) for each in rules.recipes.values()] == [("t", False), ("t", True)]
+
+
+@pytest.mark.parametrize(("is_from_channel", "test"), [(True, "theirs"), (False, "ours")])
+def test_a_jobs_test_goes_along_with_its_newest_build_but_not_with_mere_evidence(
+    make, channel, tmp_path, is_from_channel, test
+):
+    slot, other = "linux-64/cpu/demo", tmp_path / "other"
+    for folder, digest in ((channel, "theirs"), (other, "ours")):
+        set_rules(folder, recipes={slot: RecipeRules(recipe="demo", test=digest)})
+    publish([package := make(build="cpu_h1_0")], channel)
+    file = channel / "linux-64" / package.name if is_from_channel else package
+    publish([file], other, "staging", evidence_from=channel)
+    assert FolderStore(other).catalog().rules.recipes[slot].test == test
 
 
 @pytest.mark.parametrize(
