@@ -77,10 +77,10 @@ class BucketStore(Store):
     def _stored_run_exports(self, key: str) -> RunExports | None:
         if key not in self._run_exports and (stream := self.open(key)):
             log.info("Reading the run_exports of %s", key)
-            with closing(stream), tempfile.NamedTemporaryFile() as copy, self._reporting():
-                shutil.copyfileobj(stream, copy)
-                copy.flush()
-                self._run_exports[key] = read_run_exports(Path(copy.name), key.rpartition("/")[2])
+            with closing(stream), tempfile.TemporaryDirectory() as folder, self._reporting():
+                with (package := Path(folder, key.rpartition("/")[2])).open("wb") as copy:
+                    shutil.copyfileobj(stream, copy)
+                self._run_exports[key] = read_run_exports(package)
         return self._run_exports.get(key)
 
     def keys(self) -> Iterator[str]:

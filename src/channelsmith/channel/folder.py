@@ -88,7 +88,7 @@ class FolderStore(Store):
         return sum(sizes.values())
 
     def _stored_run_exports(self, key: str) -> RunExports | None:
-        return read_run_exports(self.root / key, key.rpartition("/")[2])
+        return read_run_exports(self.root / key)
 
     def _likely_meant(self) -> str | None:
         return likely_meant(self.root)

@@ -1,6 +1,5 @@
 """Reads what packages add to the dependencies of those built against them, for the channel's indexes."""
 
-import tempfile
 from pathlib import Path
 
 from channelsmith.package.metadata import RUN_EXPORTS_FILE, PackageMetadata
@@ -28,14 +27,9 @@ def run_exports_of(metadata: PackageMetadata) -> RunExports:
     return {}
 
 
-def read_run_exports(package: Path, name: str) -> RunExports | None:
-    """Those of the file that is published as `name`. None if it is missing or damaged."""
+def read_run_exports(package: Path) -> RunExports | None:
+    """None if the file is missing or damaged, which `verify` reports."""
     try:
-        if package.name == name:
-            return run_exports_of(PackageMetadata(package))
-        # A mirror keeps files under their hash, and only the name tells the archive's format.
-        with tempfile.TemporaryDirectory(prefix="channelsmith-") as folder:
-            (link := Path(folder, name)).symlink_to(package.absolute())
-            return run_exports_of(PackageMetadata(link))
+        return run_exports_of(PackageMetadata(package))
     except (InputError, OSError):
         return None

@@ -172,7 +172,7 @@ class Store(ABC):
         return rendered
 
     def _fill_in_run_exports(self, change: Change) -> None:
-        """Reads them from the files that an earlier release published, or that a mirror brought."""
+        """Reads them from the files that an earlier release published."""
         catalog = change.catalog
         sources = {placement.sha256: placement.source for placement in change.placements}
         for path, entry in catalog.packages.items():
@@ -180,7 +180,7 @@ class Store(ABC):
                 continue
             source = sources.get(entry.sha256) or key_of(entry.labels[0], path)
             if isinstance(source, Path):
-                entry.run_exports = read_run_exports(source, path.partition("/")[2])
+                entry.run_exports = read_run_exports(source)
             else:
                 entry.run_exports = self._stored_run_exports(source)
             if entry.run_exports is not None:

@@ -1,13 +1,16 @@
 """Merges an exported catalog into a site's channel, and keeps the site's own changes."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from channelsmith.channel.catalog import Catalog, Entry, Event
+from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import key_of, twin_of
 from channelsmith.channel.publish import NameTakenError, require_free_name
 from channelsmith.channel.rules import ProjectUpdate
+from channelsmith.channel.run_exports import read_run_exports
 from channelsmith.channel.store import Change, Placement, Store
 from channelsmith.util.errors import ChannelsmithError
 
@@ -33,7 +36,7 @@ def _identity(event: Event) -> tuple[str, ...]:
 
 
 def merge(
-    store: Store, change: Change, exported: Catalog, files: Mapping[str, Path], reason: str
+    store: FolderStore, change: Change, exported: Catalog, files: Mapping[str, Path], reason: str
 ) -> list[str]:
     """Adds `files` (by "subdir/file") and applies the exporter's changes. Returns the new paths.
 
@@ -45,6 +48,7 @@ def merge(
     for path in added:
         here.packages[path] = replace(exported.packages[path], labels=[])
         here.pruned.pop(path, None)
+    _read_run_exports(store, {path: files[path] for path in added}, here)
     shared = {
         path: entry
         for path, entry in exported.packages.items()
@@ -76,6 +80,19 @@ def merge(
         change.apply(ProjectUpdate(rules=exported.rules))
     change.record("import", changed, reason=reason)
     return added
+
+
+def _read_run_exports(store: FolderStore, files: Mapping[str, Path], catalog: Catalog) -> None:
+    """The catalogs of other channels, and those from an earlier release, do not hold them."""
+    if unread := [path for path in files if catalog.packages[path].run_exports is None]:
+        with store.upload_folder() as folder:
+            for path in unread:
+                # The mirror keeps a file under its hash, and only the name tells the archive's format.
+                (link := folder / path.partition("/")[2]).symlink_to(files[path])
+                catalog.packages[path].run_exports = read_run_exports(link)
+                link.unlink()
+        with suppress(OSError):
+            folder.parent.rmdir()
 
 
 def _placements(store: Store, path: str, ours: Entry, merged: Entry, file: Path | None) -> list[Placement]:
