@@ -125,7 +125,9 @@ def chromium_tab():
 def photograph(channel, picture):
     """The page needs only the catalog and the evidence; a copy of those spares the real channel a token."""
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch) / channel.name
+        # Laid out as in a project, so that the commands on the page name no temporary folder.
+        copy = Path(scratch) / "dist" / channel.name
+        Path(scratch, "channel.yaml").touch()
         shutil.copytree(
             channel / ".channelsmith",
             copy / ".channelsmith",

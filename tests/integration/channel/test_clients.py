@@ -52,12 +52,15 @@ def test_the_printed_settings_lead_the_channels_name_to_the_server(name, stocked
 
 
 @pytest.mark.parametrize("name", ["mamba", "micromamba"])
-def test_the_printed_settings_work_after_mamba_has_read_a_whole_index(name, stocked, tmp_path):
+def test_the_printed_settings_work_for_a_package_that_makes_mamba_read_the_whole_index(name, stocked, tmp_path):
+    # mamba keeps only the shards' records for its default Python, and falls back if that leaves none.
+    publish([make_package(tmp_path, "extension", depends=["python >=3.8,<3.9.0a0"])], stocked)
+    publish([make_package(tmp_path, "python", "3.8.1")], tmp_path / "others")
     env = {"CHANNELSMITH_TOKEN": add_token(stocked, "cluster", "read")}
+    arguments = ("-c", (tmp_path / "others").as_uri(), "extension", "--no-deps")
     with served(stocked) as server:
-        settings = yaml.safe_load(server.log.read_text())
-        # Shards are found by name, so a pattern needs the whole index.
-        assert Client(name, tmp_path / "home").installed("", "", "ap*", settings=settings, env=env) == NEWEST
+        settings, client = yaml.safe_load(server.log.read_text()), Client(name, tmp_path / "home")
+        assert client.installed("", "", *arguments, settings=settings, env=env) == ["extension 1.0"]
     assert "GET /ourchannel/linux-64/repodata.json.zst 200" in server.log.read_text()
 
 

@@ -18,8 +18,11 @@ from integration.channel.rig import (
     served,
     wait_until,
 )
+from unit.channel.destinations import check_a_whole_run
 from unit.channel.support import listed
 
+from channelsmith.channel.destination import open_destination
+from channelsmith.channel.publish import publish
 from channelsmith.channel.tokens import add_token, revoke_token
 
 
@@ -73,6 +76,16 @@ def test_nginx_in_front(channelsmith, stocked, tmp_path):
     assert f"/.channelsmith-files/{package} 200" in access_log.read_text()
     for log in (access_log, tmp_path / "nginx/error.log", server.log):
         assert token not in log.read_text()
+
+
+def test_a_runs_routes_work_behind_nginx(channelsmith, tmp_path):
+    publish([], channel := tmp_path / "ourchannel")
+    token, (port,) = add_token(channel, "ci", "write"), free_ports(1)
+    with served(channel) as server:
+        options = ["--port", server.port, "--listen", f"127.0.0.1:{port}", "--access-log", tmp_path / "log"]
+        config = channelsmith("serve-config", "nginx", channel, *options)
+        with nginx_running(tmp_path / "nginx", config.stdout, port):
+            check_a_whole_run(open_destination(f"http://127.0.0.1:{port}/t/{token}/ourchannel"), tmp_path)
 
 
 def test_the_units_command_starts_the_server(channelsmith, stocked, tmp_path):

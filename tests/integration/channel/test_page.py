@@ -75,6 +75,10 @@ def test_a_cell_shows_what_users_get_and_anything_newer_on_staging(site):
     ]
 
 
+def test_a_channel_without_rules_says_so(site):
+    assert "No project has stored its rules" in fetch(site).text
+
+
 def test_a_packages_page_has_its_facts_as_text(site):
     answer = fetch(site, "packages/ops")
     for fact in (

@@ -56,6 +56,7 @@ class Pages:
         return self._render(
             "matrix.html",
             matrix=overview.matrix,
+            has_rules=overview.catalog.rules is not None,
             rows=status_rows(overview.gate.releases, overview.status(commands), commands),
             settings=condarc_snippet(self._name, _base_url(request), companions_of(self._root)),
             token_variable=TOKEN_VARIABLE,
