@@ -1,4 +1,4 @@
-"""The server's API, as both the server and its client know it. docs/reference/http.md describes it."""
+"""The server's API, as both the server and its client know it. docs/reference/server.md describes it."""
 
 from typing import Annotated
 

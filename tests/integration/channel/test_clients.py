@@ -52,7 +52,9 @@ def test_the_printed_settings_lead_the_channels_name_to_the_server(name, stocked
 
 
 @pytest.mark.parametrize("name", ["mamba", "micromamba"])
-def test_the_printed_settings_work_for_a_package_that_makes_mamba_read_the_whole_index(name, stocked, tmp_path):
+def test_the_printed_settings_work_for_a_package_that_makes_mamba_read_the_whole_index(
+    name, stocked, tmp_path
+):
     # mamba keeps only the shards' records for its default Python, and falls back if that leaves none.
     publish([make_package(tmp_path, "extension", depends=["python >=3.8,<3.9.0a0"])], stocked)
     publish([make_package(tmp_path, "python", "3.8.1")], tmp_path / "others")
