@@ -4,12 +4,15 @@ import json
 
 import msgpack
 import pytest
+import requests
 import zstandard
 from unit.channel.support import as_released, listed, snapshot
 
 from channelsmith.channel.amend import yank
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.publish import publish
+from channelsmith.channel.server.background import serving
+from channelsmith.channel.tokens import add_token
 from channelsmith.channel.verify import verify
 
 EXPORTS = {"strong": ["lib >=1.0,<2"], "weak_constrains": ["other <3"]}
@@ -64,3 +67,11 @@ def test_verify_finds_and_repairs_a_lost_file(make, channel):
     (channel / "linux-64/run_exports.json").unlink()
     assert [finding.id for finding in verify(channel).findings] == ["index-missing"]
     assert verify(channel, repair=True).findings == []
+
+
+def test_the_server_serves_them(make, channel):
+    publish([make(exports=EXPORTS)], channel)
+    token = add_token(channel, "reader", "read")
+    with serving(channel) as base:
+        answer = requests.get(f"{base}/t/{token}/ourchannel/linux-64/run_exports.json")
+    assert answer.json()["packages.conda"] == {"demo-1.0-0.conda": {"run_exports": EXPORTS}}
