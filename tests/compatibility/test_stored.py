@@ -164,7 +164,10 @@ def test_the_channel_takes_a_new_package_and_loses_nothing(site):
         upload = f"publish {package.name} --to {base_url}/ourchannel --label staging"
         site.ask(upload, env={"CHANNELSMITH_TOKEN": site.tokens["reader"]}, expect=1)
         site.ask(upload, env={"CHANNELSMITH_TOKEN": site.tokens["uploader"]})
-    site.ask(f"-C project promote base=2.0 --channel {CHANNEL}")
+    promote = f"-C project promote base=2.0 --channel {CHANNEL}"
+    # The release let a new dependency through that nothing had been tested with.
+    assert "is needed by the released app" in site.ask(promote, expect=1)["error"]
+    site.ask(f"{promote} --override untested")
 
     assert "base 2.0" in index_of(repodata_of(site.channel))
     assert_yanked_and_patched(repodata_of(site.channel))

@@ -21,7 +21,12 @@ class Amendment:
 
 
 def yank(
-    channel: Path | str, specs: Sequence[str], *, undo: bool = False, reason: str | None = None
+    channel: Path | str,
+    specs: Sequence[str],
+    *,
+    undo: bool = False,
+    reason: str | None = None,
+    who: str | None = None,
 ) -> list[Amendment]:
     """Hide what `specs` match from solvers, or list it again. The files stay, for locks that name them."""
     store = open_store(channel)
@@ -29,6 +34,7 @@ def yank(
     amendments: list[Amendment] = []
 
     def edit(change: Change) -> None:
+        change.who = who or change.who
         packages = change.catalog.packages
         chosen = _with_twins(select(specs, packages, store.location), change.catalog)
         amendments[:] = [Amendment(path, packages[path].yanked == undo) for path in chosen]

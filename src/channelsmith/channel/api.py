@@ -15,6 +15,7 @@ CATALOG_ROUTE = "api/v1/catalog"
 PROJECT_ROUTE = "api/v1/project"
 PROVENANCE_ROUTE = "api/v1/provenance"
 PROMOTE_ROUTE = "api/v1/promote"
+YANK_ROUTE = "api/v1/yank"
 
 
 def is_server_address(address: str) -> bool:
@@ -23,3 +24,9 @@ def is_server_address(address: str) -> bool:
 
 class PromoteRequest(BaseModel):
     paths: list[Annotated[str, Field(max_length=300)]]
+
+
+class YankRequest(BaseModel):
+    specs: list[Annotated[str, Field(max_length=300)]]
+    undo: bool = False
+    reason: Annotated[str, Field(max_length=2000)] | None = None

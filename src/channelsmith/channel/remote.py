@@ -6,7 +6,8 @@ from pathlib import Path
 
 import requests
 
-from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE
+from channelsmith.channel.amend import Amendment
+from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE, YANK_ROUTE
 from channelsmith.channel.catalog import Catalog
 from channelsmith.channel.client_settings import ServedChannel
 from channelsmith.channel.connection import Connection, ServerAddress
@@ -50,6 +51,14 @@ class ServerDestination:
         answer = self._connection.json("POST", PROMOTE_ROUTE, json={"paths": list(paths)})
         try:
             return [Promotion(each["path"], each["label"], each["changed"]) for each in answer["promotions"]]
+        except (KeyError, TypeError) as error:
+            raise self._connection.unexpected_answer() from error
+
+    def yank(self, specs: Sequence[str], undo: bool, reason: str | None) -> list[Amendment]:
+        request = {"specs": list(specs), "undo": undo, "reason": reason}
+        answer = self._connection.json("POST", YANK_ROUTE, json=request)
+        try:
+            return [Amendment(each["path"], each["changed"]) for each in answer["packages"]]
         except (KeyError, TypeError) as error:
             raise self._connection.unexpected_answer() from error
 

@@ -161,7 +161,7 @@ class AmendOutput(JsonObject):
 
 @command()
 @_specs_argument
-@_channel_option
+@channel_option("The channel: a folder, a server's address or an s3:// address.")
 @click.option("--undo", is_flag=True, help="List yanked packages again.")
 @click.option("--reason", metavar="TEXT", help="Why, for the channel's log.")
 @json_option(AmendOutput)
@@ -170,10 +170,12 @@ def yank(specs: tuple[str, ...], channel: str, undo: bool, reason: str | None, a
 
     Their files stay, so existing locks still install them. It warns of packages that lose a dependency.
     Publishing a yanked package again does not list it; --undo does.
-    """
-    from channelsmith.channel import amend
 
-    amendments = amend.yank(channel, specs, undo=undo, reason=reason)
+    For a server, put a token with the scope write in CHANNELSMITH_TOKEN.
+    """
+    from channelsmith.channel.publishing import yank_from
+
+    amendments = yank_from(channel, specs, undo=undo, reason=reason)
     _print_amendments(amendments, "unyanked" if undo else "yanked", as_json)
 
 

@@ -85,7 +85,7 @@ def installer(folder: Path, /, name: str, as_json: bool, **settings: Any) -> Non
     say(f"Wrote {file} ({format_size(file.stat().st_size)}, {output.kind}).")
     say(f"Beside it: {output.sbom.name}, {output.licences.name} and its .sha256.")
     if output.limited:
-        say(f"The terms of these limit passing it on: {', '.join(output.limited)}.")
+        say(f"The terms of these limit redistribution: {', '.join(output.limited)}.")
     say(f"At the site, run: sh {shlex.quote(file.name)} -b -p PREFIX")
 
 

@@ -169,7 +169,7 @@ def export(
     request = exporting.Request(part_size=None if split is None else parse_size(split), **options)
     done = exporting.export(open_planner(folder, sources, offline=request.offline), request)
     if done.limited:
-        log.warning("the terms of %s limit passing them on; see %s", some(done.limited, 8), done.licences)
+        log.warning("the terms of %s limit redistribution; see %s", some(done.limited, 8), done.licences)
     if as_json:
         described = _archive_output(done.manifest).to_dict()
         print_json(ExportOutput.from_attributes(done, manifest=done.manifest_file, **described))

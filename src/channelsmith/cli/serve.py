@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from channelsmith.channel.client_settings import TOKEN_VARIABLE, condarc_snippet
+from channelsmith.channel.client_settings import DEFAULT_PORT, TOKEN_VARIABLE, condarc_snippet
 from channelsmith.channel.companions import companions_of
 from channelsmith.channel.server import deployment
 from channelsmith.channel.server.listener import DEFAULT_MAX_UPLOAD_BYTES, Listener, ServerSettings
@@ -16,8 +16,6 @@ from channelsmith.cli.own_channel import channel_argument
 from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.progress import log
 from channelsmith.util.units import parse_size
-
-DEFAULT_PORT = 8080
 
 _channel_argument = channel_argument("The channel's folder.", convert=Path)
 _host_option = click.option(

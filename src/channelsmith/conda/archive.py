@@ -3,7 +3,6 @@
 import bz2
 import errno
 import io
-import json
 import shutil
 import tarfile
 import tempfile
@@ -12,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, Literal, Self, cast
+from typing import IO, Literal, Self, cast
 
 import zstandard
 
@@ -20,7 +19,6 @@ from channelsmith.util.errors import InputError
 from channelsmith.util.files import replacing
 
 SUFFIXES = (".conda", ".tar.bz2")
-MAX_METADATA_BYTES = 64 * 2**20
 MAX_MEMBERS = 1_000_000
 # A package with this many members has the rest counted ahead, which is much quicker than reading them.
 COUNT_AHEAD_FROM = 10_000
@@ -164,31 +162,6 @@ def _has_too_many_members(path: Path, components: tuple[Component, ...]) -> bool
                 while left and (chunk := stream.read(min(left, 2**20))):
                     left -= len(chunk)
     return False
-
-
-def parse_metadata(path: Path, member: tarfile.TarInfo, content: IO[bytes]) -> dict[str, Any]:
-    if member.size > MAX_METADATA_BYTES:
-        raise InputError(f"{path}: {member.name} is over the limit of {MAX_METADATA_BYTES // 2**20} MiB")
-    try:
-        with reading(path):
-            data = json.loads(content.read())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {member.name} is not valid JSON") from error
-    if not isinstance(data, dict):
-        raise InputError(f"{path}: {member.name} is not a JSON object")
-    return data
-
-
-def read_index(path: Path) -> dict[str, Any]:
-    """The package's info/index.json."""
-    for member, content in members(path, ("info",)):
-        if member.name == "info/index.json" and content:
-            index = parse_metadata(path, member, content)
-            for key in ("name", "version", "build"):
-                if not isinstance(index.get(key), str):
-                    raise InputError(f"{path}: info/index.json has no '{key}'")
-            return index
-    raise InputError(f"{path} is not a conda package: it has no info/index.json")
 
 
 class PackageWriter:

@@ -6,12 +6,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import requests
 from unit.channel.destinations import UPDATE, check_a_whole_run
-from unit.channel.support import snapshot
+from unit.channel.support import listed, snapshot
 
 from channelsmith.channel.destination import open_destination
 from channelsmith.channel.history import history
 from channelsmith.channel.publish import publish
-from channelsmith.channel.publishing import publish_to
+from channelsmith.channel.publishing import publish_to, yank_from
 from channelsmith.channel.rules import ProjectUpdate, Rules, StackRules
 from channelsmith.channel.server.background import served_folder, serving
 from channelsmith.channel.tokens import add_token, list_tokens
@@ -37,6 +37,17 @@ def test_a_whole_run_on_a_server_is_logged_under_the_tokens_name(address, channe
     destination.update(ProjectUpdate(rules=Rules(stacks={"gpu": StackRules(evidence="ran-cpu")})))
     changes = [(event.action, event.who) for event in history(channel) if event.action != "token-add"]
     assert changes == [(action, "token writer") for action in ("publish", "promote", "set-rules")]
+
+
+def test_a_yank_reaches_a_server_with_a_write_token(address, channel, make, channelsmith):
+    publish([package := make()], channel)
+    assert "may only read" in channelsmith("yank", "demo", "--channel", address("read"), expect=1).stderr
+    writer = address("write")
+    assert "Did you mean 'demo'" in channelsmith("yank", "dmeo", "--channel", writer, expect=1).stderr
+    channelsmith("yank", f"linux-64/{package.name}", "--channel", writer, "--reason", "wrong")
+    event = history(channel)[-1]
+    assert (event.action, event.who, event.reason, listed(channel)) == ("yank", "token writer", "wrong", {})
+    assert [each.changed for each in yank_from(writer, ["demo"], undo=True)] == [True]
 
 
 def test_a_read_token_changes_nothing_and_gets_a_catalog_without_names(address, channel, make):

@@ -87,7 +87,7 @@ def test_the_commands_name_any_other_channel_and_a_stacks_channels_are_in_order(
     publish([make("ourchannel-stack", build="cpu")], channel, "cpu")
     with served_folder(channel) as served:
         assert rows(served)["untested"][2].endswith(f" --to {served.base_url}/ourchannel")
-        assert rows(served)["withdrawn"][2].endswith(f" --channel {channel}")
+        assert rows(served)["withdrawn"][2].endswith(f" --channel {served.base_url}/ourchannel")
         assert (
             "conda install -c ourchannel/label/staging -c ourchannel/label/cpu -c ourchannel -c /site/extra "
             "untested=1.0=cpu_h1_0 'ourchannel-stack=*=cpu'"

@@ -97,7 +97,7 @@ def export(planner: Planner, request: Request) -> Exported:
         reports = reports_of([*records, *toolkit.own], inputs.components, title, stamp.id)
         members = unique(
             [
-                *toolkit.cargo,
+                *toolkit.members,
                 *_our_members(project, [record for record in records if is_ours(project, record)]),
                 *_other_members([record for record in records if not is_ours(project, record)], solver),
                 *inputs.members,

@@ -34,7 +34,7 @@ class Toolkit:
     records: list[Record] = field(default_factory=list)
     # channelsmith's own package, which is in no channel.
     own: list[Record] = field(default_factory=list)
-    cargo: list[ArchiveMember] = field(default_factory=list)
+    members: list[ArchiveMember] = field(default_factory=list)
 
 
 def gather_toolkit(solver: Solver, scratch: Path, *, for_building: bool) -> Toolkit:

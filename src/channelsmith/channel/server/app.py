@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE, PROVENANCE_ROUTE
+from channelsmith.channel.api import CATALOG_ROUTE, PROJECT_ROUTE, PROMOTE_ROUTE, PROVENANCE_ROUTE, YANK_ROUTE
 from channelsmith.channel.companions import companion_folders
 from channelsmith.channel.layout import EVIDENCE_ROUTE, OFFER_ROUTE, PLAIN_INDEX
 from channelsmith.channel.permissions import unreadable_index
@@ -69,6 +69,7 @@ def folder_app(root: Path, name: str, *, max_upload_bytes: int) -> ASGIApp:
         Route(f"/{name}/{CATALOG_ROUTE}", runs.catalog),
         Route(f"/{name}/{PROJECT_ROUTE}", runs.project, methods=["POST"]),
         Route(f"/{name}/{PROMOTE_ROUTE}", runs.promote, methods=["POST"]),
+        Route(f"/{name}/{YANK_ROUTE}", runs.yank, methods=["POST"]),
         Route(f"/{name}/{{key:path}}", download),
         Route(f"/{name}/{{key:path}}", uploads.package, methods=["PUT"]),
         Route("/{other}/{key:path}", download_from_companion, methods=["GET", "POST", "PUT"]),

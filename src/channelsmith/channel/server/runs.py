@@ -1,4 +1,4 @@
-"""The routes that `run --to` needs besides uploads: the catalog, evidence, a project's rules, promotion."""
+"""The routes that `run --to` needs besides uploads: catalog, evidence, rules, promotion and yanks."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from channelsmith.channel.api import PromoteRequest
+from channelsmith.channel.amend import Amendment, yank
+from channelsmith.channel.api import PromoteRequest, YankRequest
 from channelsmith.channel.folder import FolderStore
 from channelsmith.channel.layout import PACKAGE_KEY, SHA256
 from channelsmith.channel.promote import Promotion, promote_chosen
@@ -49,6 +50,15 @@ class RunRoutes:
             raise HTTPException(400, "a package to promote is named as SUBDIR/FILE")
         promotions = await run_in_threadpool(self._promote, paths, author(request))
         return JSONResponse({"promotions": list(map(vars, promotions))})
+
+    async def yank(self, request: Request) -> Response:
+        asked = await parsed_body(request, YankRequest, "a list of specs")
+        amendments = await run_in_threadpool(self._yank, asked, author(request))
+        return JSONResponse({"packages": list(map(vars, amendments))})
+
+    def _yank(self, asked: YankRequest, who: str) -> list[Amendment]:
+        with refusing(self._root):
+            return yank(self._root, asked.specs, undo=asked.undo, reason=asked.reason, who=who)
 
     def _update(self, update: ProjectUpdate, who: str) -> None:
         def edit(change: Change) -> None:

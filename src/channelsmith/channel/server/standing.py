@@ -24,12 +24,12 @@ class StatusRow:
 
 @dataclass(frozen=True)
 class _ServerCommands(Commands):
-    """`run` can reach a server, but `yank` and `promote` work on its folder."""
+    """`run` and `yank` can reach a server, but `promote` works on its folder."""
 
     folder: str = ""
 
     def change(self, *words: str) -> str:
-        return Commands(channel=self.folder).change(*words)
+        return Commands(channel=self.folder if words[0] == "promote" else self.channel).change(*words)
 
 
 def commands_for(root: Path, url: str) -> Commands:

@@ -24,7 +24,7 @@ def imported(channelsmith, tmp_path, monkeypatch):
         options = ["--key", key["private"], "--output", tmp_path / "lab.tar", "--split", "8K", "--json"]
         exported = channelsmith("-C", exporter.project, "mirror", "export", "lab", *options)
     shutil.rmtree(exporter.folder)
-    assert "the terms of lib limit passing them on" in exported.stderr
+    assert "the terms of lib limit redistribution" in exported.stderr
     parts = json.loads(exported.stdout)["parts"]
     return channelsmith(
         "mirror", "import", *parts, "--key", key["public"], "--to", tmp_path / "mirror"
