@@ -3,7 +3,7 @@
 `run`, `promote`, `status` and the web page all ask this one class. docs/reference/gate.md has its rules.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
@@ -12,7 +12,7 @@ from typing import Literal
 from channelsmith.channel.releases import Releases
 from channelsmith.package.evidence import LEVELS, Evidence, Level, Proof, latest_of_each_kind, level_of, meets
 
-Cause = Literal["failed", "no-test", "untested", "stale", "dependency", "dependant", "unsolvable"]
+Cause = Literal["failed", "no-test", "untested", "stale", "dependency", "dependant", "conflict", "unsolvable"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Objection:
     # The package that it waits for, as "subdir/file".
     other: str | None = None
     failure: Proof | None = None
+    # True if `other` needs it and has had no run at all with it.
+    is_untried: bool = False
 
 
 def _file(path: str) -> str:
@@ -110,12 +112,15 @@ class Gate:
             return Objection("failed", f"failed {failures[0].description}", required, failure=failures[0])
         if not meets(level := level_of(self.current(path, adding)), required):
             return self._lack(path, level, required, adding)
-        for subdir in self.releases.platforms(path)[:1]:
-            for name, expected in self.releases.dependencies(path, subdir, adding).items():
-                if not expected and (other := self.releases.staged_only(path, name, subdir)):
-                    reason = f"needs {_file(other)}, which is not promoted"
-                    return Objection("dependency", reason, self.releases.required(other), other)
+        # Another channel may stand in for a dependency that is yanked. Only the solver can tell.
+        for other in self.releases.missing(path, adding):
+            if not self._packages[other].yanked:
+                return self._waits_for(other, "needs")
         return None
+
+    def _waits_for(self, other: str, verb: str) -> Objection:
+        reason = f"{verb} {_file(other)}, which is not promoted"
+        return Objection("dependency", reason, self.releases.required(other), other)
 
     def _lack(self, path: str, level: Level, required: Level, adding: Collection[str]) -> Objection:
         stack, recipe = self.releases.stack(path), self.releases.recipe(path)
@@ -125,8 +130,7 @@ class Gate:
         for proof in reversed(self.proofs(path)):
             if meets(level_of([proof]), required) and (why := self.staleness(path, proof, adding)):
                 if other := self._held_dependency(path, proof, adding):
-                    reason = f"was tested with {_file(other)}, which is not promoted"
-                    return Objection("dependency", reason, self.releases.required(other), other)
+                    return self._waits_for(other, "was tested with")
                 return Objection("stale", f"has stale evidence '{proof.level}': {why}", required)
         if any(proof.level == required and not proof.compared for proof in self.current(path, adding)):
             return Objection("no-test", f"{lack}, but its smoke.py has no check for that device", required)
@@ -145,16 +149,22 @@ class Gate:
     def _ran_with(self, proof: Proof) -> list[str]:
         return [self._paths[each] for each in (proof.installed_with or {}).values() if each in self._paths]
 
-    def dependants(self, adding: Collection[str]) -> dict[str, list[str]]:
-        """For each of `adding`, the released packages with a test that users would then get it with."""
-        found: dict[str, list[str]] = {}
+    def dependants(self, paths: Collection[str], adding: Collection[str]) -> dict[str, list[str]]:
+        """For each of `paths`, the released packages with a test that users would then get it with."""
+        releases, found, paths = self.releases, dict[str, list[str]](), set(paths)
+        names = releases.may_need(paths)
         # A package that one of `adding` supersedes is no longer what users get.
+        rivals = (path for path in adding if self._packages[path].record["name"] in names)
         for user in filter(
-            self.releases.is_released, self.releases.newest([*self.releases.tested_releases, *adding])
+            releases.is_released, releases.newest([*releases.tested_releases(names), *rivals])
         ):
-            for path in self._needs(user, adding).intersection(adding):
+            for path in self.needs(user, adding) & paths if self._has_test(user) else ():
                 found.setdefault(path, []).append(user)
         return found
+
+    def _has_test(self, path: str) -> bool:
+        recipe = self.releases.recipe(path)
+        return bool(recipe and recipe.test)
 
     def dependant_objection(self, path: str, user: str, adding: Collection[str]) -> Objection | None:
         """Whether a released package that needs `path` has passed with it, and keeps its evidence."""
@@ -166,72 +176,98 @@ class Gate:
         if self.releases.record(user)["subdir"] == "noarch" != subdir and not with_it:
             with_it = [proof for proof in runs if self._other_dependency(user, proof, subdir, adding)]
         lead = f"is needed by the released {_file(user)}, which"
-        if failure := next((proof for proof in with_it if not proof.passed), None):
+        # Editing the test does not take a failure back.
+        standing = (each for each in self.failures(user, adding) if self._used(each, name, path) == sha256)
+        if failure := next((proof for proof in (*with_it, *standing) if not proof.passed), None):
             return Objection(
                 "dependant", f"{lead} failed {failure.description} with it", required, user, failure
             )
         had = min(required, level_of(self.current(user)), key=LEVELS.index)
         if not with_it:
-            return Objection("dependant", f"{lead} has not been tested with it", had, user)
+            return Objection("dependant", f"{lead} has not been tested with it", had, user, is_untried=True)
         if not meets(level_of(runs), had):
             return Objection("dependant", f"{lead} has no evidence '{had}' with it", had, user)
         return None
 
-    def objections(self, adding: Collection[str]) -> dict[str, Objection]:
-        """What speaks against promoting all of `adding` at once."""
+    def objections(
+        self, adding: Collection[str], among: Collection[str] | None = None
+    ) -> dict[str, Objection]:
+        """What speaks against promoting all of `adding` at once. With `among`, only those are judged."""
         adding, found = set(adding), {}
-        dependants = self.dependants(adding)
-        for path in sorted(adding):
+        judged = sorted(adding if among is None else among)
+        dependants = self.dependants(judged, adding)
+        for path in judged:
             others = (self.dependant_objection(path, user, adding) for user in dependants.get(path, ()))
-            if objection := self.own_objection(path, adding) or next(filter(None, others), None):
+            if objection := self.own_objection(path, adding) or _gravest(others):
                 found[path] = objection
         return found
+
+    def with_own_evidence(self, paths: Iterable[str]) -> set[str]:
+        """Those that could be promoted together if no released package needed them."""
+        return self._without(
+            set(paths), lambda some: {path for path in some if self.own_objection(path, some)}
+        )
 
     def held_back(self, paths: Iterable[str]) -> dict[str, Objection]:
         """Those of `paths` that must wait, so that all the others can be promoted together."""
         wanted = set(paths)
-        hopeful = {path for path in wanted if self.may_pass(path)}
-        going = self._without_objectionable(hopeful)
+        hopeful = self.with_own_evidence(wanted)
+        going = self._without(hopeful, self.objections)
         # A package may have been dropped over a dependency that was dropped later.
-        while more := next(self._additions(going, hopeful - going), None):
-            going |= more
-        return {path: self._reason(path, going) for path in sorted(wanted - going)}
+        before = None
+        while going != before:
+            before = set(going)
+            for path in sorted(wanted - going):
+                going |= self._addition(path, going, wanted)
+        # Judged beside the others, a package's reason is not one that they would remove.
+        together = self.objections(hopeful, hopeful - going)
+        return {path: together.get(path) or self._reason(path, going) for path in sorted(wanted - going)}
 
-    def may_pass(self, path: str) -> bool:
-        """Whether the package could pass with some set of dependencies."""
-        proofs = self.proofs(path)
-        same_test = [proof for proof in proofs if not self._ran_another_test(path, proof)]
-        best = max((level_of([proof]) for proof in same_test), key=LEVELS.index, default=level_of([]))
-        has_failure = any(not proof.passed for proof in latest_of_each_kind(proofs))
-        return not has_failure and meets(best, self.releases.required(path))
-
-    def _without_objectionable(self, paths: set[str]) -> set[str]:
+    def _without(self, paths: set[str], judge: Callable[[set[str]], Collection[str]]) -> set[str]:
         """Dependencies are dropped first, as their users may have evidence with the released ones."""
-        while found := self.objections(paths):
-            lowest = {path for path in found if not self._needs(path, paths) & found.keys()}
-            paths = paths - (lowest or set(found))
-        return paths
+        while found := set(judge(paths)):
+            lowest = {path for path in found if not self.needs(path, paths) & found}
+            paths = paths - (lowest or found)
+        return set(paths)
 
-    def _needs(self, path: str, adding: Collection[str]) -> set[str]:
+    def needs(self, path: str, adding: Collection[str]) -> set[str]:
+        """Our packages that users would get with it, on any platform."""
         subdirs = self.releases.platforms(path)
         found = (self.releases.dependencies(path, each, adding).values() for each in subdirs)
         return {other for others in found for other in others if other}
 
-    def _additions(self, going: set[str], dropped: set[str]) -> Iterator[set[str]]:
-        for path in sorted(dropped):
-            tested_with = [{*self._ran_with(proof)} & dropped for proof in self.proofs(path) if proof.passed]
-            for others in dict.fromkeys(map(frozenset, [set(), *tested_with])):
-                if not self.objections(going | others | {path}):
-                    yield {path, *others}
+    def _addition(self, path: str, going: set[str], wanted: set[str]) -> set[str]:
+        """The package and those that it was tested with, if they can join `going`."""
+        tested_with = [{*self._ran_with(proof)} & wanted for proof in self.proofs(path) if proof.passed]
+        for others in dict.fromkeys(frozenset(each - going) for each in (set(), *tested_with)):
+            more = {path, *others}
+            if not (self.own_objection(path, going | more) or self._objections_to_more(going, more)):
+                return more
+        return set()
+
+    def _objections_to_more(self, going: set[str], more: set[str]) -> dict[str, Objection]:
+        """What speaks against both sets, if nothing does against `going`. It judges what `more` affects."""
+        adding, names = going | more, self.releases.may_need(more)
+        affected = {path for path in adding if self._packages[path].record["name"] in names}
+        if found := self.objections(adding, more):
+            return found
+        for user in self.releases.tested_releases(names):
+            affected |= self.needs(user, adding) & going
+        return self.objections(adding, affected - more)
 
     def _reason(self, path: str, going: set[str]) -> Objection:
-        found = self.objections(going | {path})
-        if path in found:
-            return found[path]
-        other, objection = next(iter(found.items()))
-        return Objection(
-            "dependant", f"is needed by {_file(other)}, which then {objection.reason}", objection.needs, other
-        )
+        if own := self.own_objection(path, going | {path}):
+            return own
+        other, objection = next(iter(self._objections_to_more(going, {path}).items()))
+        if other == path:
+            return objection
+        reason = f"cannot be promoted together with {_file(other)}, which then {objection.reason}"
+        return Objection("conflict", reason, objection.needs, other)
+
+
+def _gravest(objections: Iterable[Objection | None]) -> Objection | None:
+    """A failure says more than a run that is yet to be made."""
+    return min(filter(None, objections), key=lambda each: each.failure is None, default=None)
 
 
 def _is_before(staged: str | None, tested: str) -> bool:

@@ -1,8 +1,8 @@
 """Which of a channel's packages users get, and which of them get installed together."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any
 
 import rattler
@@ -13,6 +13,8 @@ from channelsmith.channel.rules import Policy, RecipeRules, Rules, slot_of
 from channelsmith.channel.selection import matching
 from channelsmith.conda.specs import spec_name
 from channelsmith.package.evidence import LEVELS, Level
+
+_name_in = cache(spec_name)
 
 
 def rank(record: Mapping[str, Any]) -> tuple[rattler.Version, int]:
@@ -31,7 +33,12 @@ class Releases:
         self._rules = catalog.rules or Rules()
         self._policy = policy or self._rules
         self._to_label = to_label
-        self._matches: dict[str, list[str]] = {}
+        # The gate asks the same of a package many times, and a channel may have thousands.
+        self.slot = cache(self._slot)
+        self.stack = cache(self._stack)
+        self.destination = cache(self._destination)
+        self._rank = cache(lambda path: (rank(self.record(path)), path))
+        self._fitting = cache(self._find_fitting)
 
     def record(self, path: str) -> dict[str, Any]:
         return self.catalog.packages[path].record
@@ -42,12 +49,15 @@ class Releases:
     def _authority(self, path: str) -> Policy:
         return self._rules if self._rules.stack_of(*self._identity(path)) else self._policy
 
-    def stack(self, path: str) -> str | None:
+    def _slot(self, path: str) -> str:
+        return slot_of(self.record(path))
+
+    def _stack(self, path: str) -> str | None:
         return self._authority(path).stack_of(*self._identity(path))
 
     def recipe(self, path: str) -> RecipeRules | None:
         """None for a package that no project has described."""
-        return self._rules.recipes.get(slot_of(self.record(path)))
+        return self._rules.recipes.get(self.slot(path))
 
     def required(self, path: str) -> Level:
         if (recipe := self.recipe(path)) and recipe.is_builtin:
@@ -57,7 +67,7 @@ class Releases:
         )
         return max(demands, key=LEVELS.index)
 
-    def destination(self, path: str) -> str:
+    def _destination(self, path: str) -> str:
         """The label that a promotion lists it under."""
         return checked_label(self._to_label or self._authority(path).label_of(*self._identity(path)))
 
@@ -74,28 +84,62 @@ class Releases:
         """The highest ranking of each job's packages."""
         slots = defaultdict(list)
         for path in paths:
-            slots[slot_of(self.record(path))].append(path)
-        return [max(group, key=lambda path: (rank(self.record(path)), path)) for group in slots.values()]
+            slots[self.slot(path)].append(path)
+        return [max(group, key=self._rank) for group in slots.values()]
+
+    def builds_like(self, path: str) -> list[str]:
+        """All packages of the same job."""
+        return [
+            each for each in self._by_name[self.record(path)["name"]] if self.slot(each) == self.slot(path)
+        ]
+
+    @cached_property
+    def newest_released(self) -> dict[str, str]:
+        """What users get of each job, by slot."""
+        return {
+            self.slot(path): path for path in self.newest(filter(self.is_released, self.catalog.packages))
+        }
+
+    def is_superseded(self, path: str) -> bool:
+        """Whether it is released, but users get a higher ranking build."""
+        return self.is_released(path) and self.newest_released[self.slot(path)] != path
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         names = defaultdict(list)
         for path, entry in self.catalog.packages.items():
             names[entry.record["name"]].append(path)
+        return dict(names)
+
+    @cached_property
+    def _direct_users(self) -> dict[str, set[str]]:
+        """For each name, the names of the packages that have a build which needs it."""
+        users: dict[str, set[str]] = defaultdict(set)
+        for entry in self.catalog.packages.values():
+            for spec in entry.indexed["depends"]:
+                users[_name_in(spec)].add(entry.record["name"])
+        return users
+
+    def may_need(self, paths: Iterable[str]) -> set[str]:
+        """The names of these packages, and of all that could get one of them as a dependency."""
+        names = {self.record(path)["name"] for path in paths}
+        waiting = list(names)
+        while waiting:
+            waiting += (new := self._direct_users[waiting.pop()] - names)
+            names |= new
         return names
 
-    def candidates(self, spec: str, user: str, subdir: str) -> list[str]:
-        """Our unyanked packages that could meet a dependency of `user` on that platform, released or not."""
-        if spec not in self._matches:
-            entries = {path: self.catalog.packages[path] for path in self._by_name.get(spec_name(spec), ())}
-            self._matches[spec] = [path for path in matching(spec, entries) if not entries[path].yanked]
-        stack = self.stack(user)
-        return [
+    def _find_fitting(self, specs: tuple[str, ...], stack: str | None, subdir: str) -> list[str]:
+        """Our packages that meet all these specs for one name, yanked or not, the highest ranking first."""
+        paths = [
             path
-            for path in self._matches[spec]
+            for path in self._by_name[_name_in(specs[0])]
             if self.record(path)["subdir"] in (subdir, "noarch")
             and (not stack or self.stack(path) in (None, stack))
         ]
+        for spec in specs:
+            paths = matching(spec, {path: self.catalog.packages[path] for path in paths})
+        return sorted(paths, key=self._rank, reverse=True)
 
     def platforms(self, path: str) -> list[str]:
         """Where it can be installed. A noarch package may get other dependencies on each platform."""
@@ -111,42 +155,51 @@ class Releases:
 
         A name stands for None if the channel has such a package, but would give users none that fits.
         """
-        label = self.destination(path)
+        return {name: best for name, best, _ in self._resolve(path, subdir, adding)}
 
-        def labels(other: str) -> set[str]:
-            promoted = [self.destination(other)] if other in adding else []
-            return {*self.catalog.packages[other].labels, *promoted} & {label, MAIN}
+    def missing(self, path: str, adding: Collection[str] = ()) -> list[str]:
+        """For each dependency that users would get none of ours for, our best build, staged or yanked."""
+        resolved = self._resolve(path, self.platforms(path)[0], adding)
+        last = {name: (best, fitting) for name, best, fitting in resolved}
+        unmet = (
+            [each for each in fitting if self.recipe(each)] for best, fitting in last.values() if not best
+        )
+        return [min(each, key=lambda other: self.catalog.packages[other].yanked) for each in unmet if each]
 
-        found: dict[str, str | None] = {}
-        specs: dict[str, list[str]] = defaultdict(list)
-        waiting = list(self.catalog.packages[path].indexed["depends"])
-        while waiting:
-            spec = waiting.pop(0)
-            name = spec_name(spec)
+    def _resolve(
+        self, path: str, subdir: str, adding: Collection[str]
+    ) -> Iterator[tuple[str, str | None, list[str]]]:
+        """Each name, the build that users get, and all that fit. A name comes again if a spec narrows it."""
+        packages = self.catalog.packages
+        # A stack's own label is used in front of the main channel.
+        labels = dict.fromkeys((self.destination(path), MAIN))
+
+        def is_offered(other: str, label: str) -> bool:
+            is_listed = label in packages[other].labels or (
+                other in adding and self.destination(other) == label
+            )
+            return is_listed and not packages[other].yanked
+
+        specs: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        waiting = list(packages[path].indexed["depends"])
+        for spec in waiting:
+            name = _name_in(spec)
             if name not in self._by_name or name == self.record(path)["name"] or spec in specs[name]:
                 continue
-            specs[name].append(spec)
-            fitting = set.intersection(*({*self.candidates(each, path, subdir)} for each in specs[name]))
-            # A stack's own label is used in front of the main channel.
-            found[name] = best = max(
-                filter(labels, fitting),
-                key=lambda other: (label in labels(other), rank(self.record(other)), other),
-                default=None,
-            )
-            waiting += self.catalog.packages[best].indexed["depends"] if best else ()
-        return found
+            specs[name] += (spec,)
+            fitting = self._fitting(specs[name], self.stack(path), subdir)
+            best = next((other for label in labels for other in fitting if is_offered(other, label)), None)
+            yield name, best, fitting
+            waiting += packages[best].indexed["depends"] if best else ()
 
-    def staged_only(self, path: str, name: str, subdir: str) -> str | None:
-        """The build of ours that `path` was made to be installed with, if users do not get it yet."""
-        specs = [spec for spec in self.catalog.packages[path].indexed["depends"] if spec_name(spec) == name]
-        builds = [
-            other for spec in specs for other in self.candidates(spec, path, subdir) if self.recipe(other)
-        ]
-        return max(builds, key=lambda other: (rank(self.record(other)), other), default=None)
+    def tested_releases(self, names: Iterable[str]) -> list[str]:
+        """The newest released package of each job that has a smoke test and one of these names."""
+        return [path for name in sorted(names) for path in self._tested_by_name.get(name, ())]
 
     @cached_property
-    def tested_releases(self) -> list[str]:
-        """The newest released package of each job that has a smoke test."""
-        packages = self.catalog.packages
-        tested = (path for path in packages if (recipe := self.recipe(path)) and recipe.test)
-        return self.newest(filter(self.is_released, tested))
+    def _tested_by_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for path in self.newest_released.values():
+            if (recipe := self.recipe(path)) and recipe.test:
+                names[self.record(path)["name"]].append(path)
+        return names

@@ -1,13 +1,16 @@
 """Where each of a channel's packages stands, and what to do next. `status` and the web page show this."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from pathlib import Path
+from typing import Literal, Protocol
 
+from channelsmith.channel.catalog import Event
 from channelsmith.channel.gate import Gate, Objection
 from channelsmith.channel.rules import FailedBuild
-from channelsmith.package.evidence import Proof, level_of
+from channelsmith.package.evidence import Level, Proof, level_of
 
 State = Literal[
     "not-built", "outdated", "build-failed", "built", "staged", "test-failed", "promoted", "yanked"
@@ -36,19 +39,20 @@ class Commands:
     def _on_channel(self, option: str, *words: str) -> str:
         return self._line(*words, *([option, self.channel] if self.channel else []))
 
-    def run(self, recipe: str, stack: str | None, platform: str | None) -> str:
-        return self._on_channel("--to", "run", *_selection(recipe, stack, platform))
+    def run(self, recipe: str, stack: str | None, platform: str | None, also: Sequence[str] = ()) -> str:
+        return self._on_channel("--to", "run", recipe, *also, *_place(stack, platform))
 
-    def smoke(self, recipe: str, stack: str | None, platform: str | None, *options: str) -> str:
-        return self._line("smoke", *_selection(recipe, stack, platform), *options)
+    def bundle(self, recipes: Sequence[str], stack: str | None, platform: str | None, device: str) -> str:
+        options = ("--device", device, "--bundle", "smoke.pyz")
+        return self._line("smoke", *recipes, *_place(stack, platform), *options)
 
     def change(self, *words: str) -> str:
         return self._on_channel("--channel", *words)
 
 
-def _selection(recipe: str, stack: str | None, platform: str | None) -> list[str]:
+def _place(stack: str | None, platform: str | None) -> list[str]:
     for_platform = ["--platform", platform] if platform and platform != "noarch" else []
-    return [recipe, *(["--stack", stack] if stack else []), *for_platform]
+    return [*(["--stack", stack] if stack else []), *for_platform]
 
 
 def failed_build_status(failure: FailedBuild, commands: Commands) -> PackageStatus:
@@ -57,100 +61,192 @@ def failed_build_status(failure: FailedBuild, commands: Commands) -> PackageStat
     )
 
 
-class ChannelStatus:
-    """Gives the status of packages, by their "subdir/file"."""
+class Checkout(Protocol):
+    """The project in which the next command would run."""
 
-    def __init__(self, gate: Gate, commands: Commands) -> None:
+    def build_of(self, path: str) -> str | None:
+        """The channel's build of that package's recipe as it is now. None if `run` has yet to stage one."""
+
+    def can_bundle(self, path: str) -> bool:
+        """Whether a bundle made now would hold this package, and its result would count."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    command: str
+    # A sentence for the reason, where that alone would not explain the command.
+    remark: str = ""
+
+
+_ON_A_GPU = " The next command needs a machine with a GPU."
+
+
+class ChannelStatus:
+    """Gives the status of packages, by their "subdir/file".
+
+    With no `checkout`, each job's newest package is taken for the build of its present recipe.
+    """
+
+    def __init__(self, gate: Gate, commands: Commands, checkout: Checkout | None = None) -> None:
         self._gate = gate
         self._releases = gate.releases
         self._packages = gate.releases.catalog.packages
         self._commands = commands
+        self._checkout = checkout
+
+    def _build_of(self, path: str) -> str | None:
+        if self._checkout:
+            return self._checkout.build_of(path)
+        builds = self._releases.builds_like(path)
+        return self._releases.newest([each for each in builds if not self._packages[each].yanked] or builds)[
+            0
+        ]
+
+    def _is_staged(self, path: str) -> bool:
+        return not (self._packages[path].yanked or self._releases.is_released(path))
 
     @cached_property
     def _waiting(self) -> set[str]:
-        """The staged packages that would supersede what users get now."""
-        newest = self._releases.newest(path for path, entry in self._packages.items() if not entry.yanked)
-        return {path for path in newest if not self._releases.is_released(path)}
+        """The staged packages that a `run` would try to promote."""
+        builds = map(self._build_of, self._releases.newest(filter(self._is_staged, self._packages)))
+        return {path for path in builds if path and self._is_staged(path)}
 
     @cached_property
     def _held(self) -> dict[str, Objection]:
         return self._gate.held_back(self._waiting)
 
+    @cached_property
+    def _yanks(self) -> dict[str, Event]:
+        events = (event for event in self._releases.catalog.log if event.action == "yank")
+        return {path: event for event in events for path in event.subjects}
+
     def of(self, path: str) -> PackageStatus:
         if self._packages[path].yanked:
-            events = (
-                e for e in reversed(self._releases.catalog.log) if e.action == "yank" and path in e.subjects
-            )
-            how = next((f" by {e.who}{f': {e.reason}' if e.reason else ''}" for e in events), "")
-            return PackageStatus(
-                "yanked", f"It was yanked{how}.", self._commands.change("yank", "--undo", path)
-            )
+            event = self._yanks.get(path)
+            how = f" by {event.who}{f': {event.reason}' if event.reason else ''}" if event else ""
+            return PackageStatus("yanked", f"It was yanked{how}.", self._undo(path))
         if self._releases.is_released(path):
             return self._of_released(path)
         objection = self._objection(path)
         if objection is None:
-            return PackageStatus("staged", "It has its evidence, and is not promoted yet.", self._run(path))
+            return _status("staged", "It has its evidence, and is not promoted yet.", self._next(path, None))
         state: State = "test-failed" if objection.cause == "failed" else "staged"
-        return PackageStatus(state, f"It {objection.reason}{_details(objection.failure)}.", self._next(path))
+        reason = f"It {objection.reason}{_details(objection.failure)}."
+        return _status(state, reason, self._next(path, objection))
 
     def _objection(self, path: str) -> Objection | None:
-        return (self._held if path in self._waiting else self._gate.held_back([path])).get(path)
+        return (self._held if path in self._waiting else self._gate.objections([path])).get(path)
 
     def _of_released(self, path: str) -> PackageStatus:
         failures = self._gate.failures(path)
         if ours := [each for each in failures if not self._gate.staleness(path, each)]:
             reason = f"Users still get it, though it failed {ours[0].description}{_details(ours[0])}."
             return PackageStatus("test-failed", reason, self._commands.change("yank", path))
+        if self._releases.is_superseded(path):
+            newest = Path(self._releases.newest_released[self._releases.slot(path)]).name
+            return PackageStatus(
+                "promoted", f"Users get {newest} in its place, unless they ask for it.", None
+            )
         if failures:
             why = self._gate.staleness(path, failures[0])
             reason = f"Users get it. It failed {failures[0].description}, but {why}."
-            return PackageStatus("promoted", reason, self._repeat(path, failures[0]))
+            return _status("promoted", reason, self._repeat(path, failures[0]))
         if objection := self._gate.own_objection(path):
-            return PackageStatus(
-                "promoted", f"Users get it, but it {objection.reason}.", self._test(path, objection)
+            return _status(
+                "promoted", f"Users get it, but it {objection.reason}.", self._next(path, objection)
             )
         level = level_of(self._gate.current(path))
         return PackageStatus("promoted", f"Users get it, and it has the evidence '{level}'.", None)
 
-    def _next(self, path: str) -> str:
+    def _next(self, path: str, objection: Objection | None, seen: tuple[str, ...] = ()) -> _Step:
         """The step for the package at the end of the chain that this one waits for."""
-        seen = {path}
-        while (objection := self._objection(path)) and objection.cause == "dependency":
-            if objection.other is None or objection.other in seen:
-                break
-            seen.add(path := objection.other)
-        return self._test(path, objection) if objection else self._run(path)
+        if yanked := self.yanked_dependency(path):
+            return _Step(self._undo(yanked), f" It needs {Path(yanked).name}, which is yanked.")
+        if objection is None:
+            return _Step(self._run(path, self._companions(path)))
+        if objection.other is None:
+            if objection.failure:
+                return self._repeat(path, objection.failure)
+            return self._test(path, objection.needs if objection.cause != "no-test" else "audited")
+        other, seen = self._build_of(objection.other), (*seen, path)
+        if objection.cause == "dependant":
+            return self._test_dependant(path, objection, objection.other, seen)
+        if other is None:
+            return _Step(self._run(objection.other))
+        if objection.cause == "dependency" and other in self._waiting and other not in seen:
+            return self._next(other, self._objection(other), seen)
+        return self._test(path, self._releases.required(path))
 
-    def _test(self, path: str, objection: Objection) -> str:
-        if objection.cause == "failed" and objection.failure:
-            return self._repeat(path, objection.failure)
-        if objection.needs == "ran-gpu" and objection.cause in ("untested", "stale"):
-            return self._bundle(path, "gpu")
-        return self._run(path)
+    def yanked_dependency(self, path: str) -> str | None:
+        """A yanked package without which this one cannot be installed, as far as its runs show."""
+        builds = map(self._build_of, self._releases.missing(path, self._waiting))
+        yanked = next((each for each in builds if each and self._packages[each].yanked), None)
+        runs = self._gate.current(path, self._waiting) if yanked else ()
+        return None if any(proof.passed and proof.runtime == "installed" for proof in runs) else yanked
 
-    def _repeat(self, path: str, failure: Proof) -> str:
+    def _test_dependant(self, path: str, objection: Objection, user: str, seen: tuple[str, ...]) -> _Step:
+        """`run` tests a released package with its new dependency. Only a bundle is up to the user."""
+        failure = objection.failure
+        level = failure.level if failure else objection.needs
+        if objection.is_untried or (failure.runtime != "site" if failure else level != "ran-gpu"):
+            return _Step(self._run(path), _ON_A_GPU if failure and level == "ran-gpu" else "")
+        # A bundle holds the build of the present recipe, which has to take the released one's place.
+        build = self._build_of(user)
+        if build is None:
+            return _Step(self._run(user))
+        if build == user:
+            return self._bundle([user, path], level)
+        if build in self._waiting and build not in seen and self._releases.newest([user, build]) == [build]:
+            return self._next(build, self._objection(build), seen)
+        if failure:
+            return _Step(self._commands.change("yank", user), " No recipe builds that package any more.")
+        return _Step(self._run(path), _ON_A_GPU)
+
+    def _companions(self, path: str) -> list[str]:
+        """The new builds that have passed with it, where the released ones that they supersede have not."""
+        group = {path, *self._gate.needs(path, self._waiting)} & self._waiting
+        if path not in self._waiting or not self._gate.objections(group):
+            return []
+        going = self._waiting - self._held.keys() - group
+        return sorted(each for each in going if self._gate.needs(each, self._waiting) & group)
+
+    def _test(self, path: str, level: Level) -> _Step:
+        return self._bundle([path], level) if level == "ran-gpu" else _Step(self._run(path))
+
+    def _repeat(self, path: str, failure: Proof) -> _Step:
         """Only the same kind of run takes a failure back."""
-        device = "gpu" if failure.level == "ran-gpu" else "cpu"
         if failure.runtime == "site":
-            return self._bundle(path, device)
-        # `run` would take the GPU, if there is one.
-        if failure.level == "ran-cpu" and self._releases.required(path) == "ran-gpu":
-            return self._commands.smoke(*self._job(path), "--device", device)
-        return self._run(path)
+            return self._bundle([path], failure.level)
+        return _Step(self._run(path), _ON_A_GPU if failure.level == "ran-gpu" else "")
 
     def _job(self, path: str) -> tuple[str, str | None, str]:
         recipe, record = self._releases.recipe(path), self._releases.record(path)
         return recipe.recipe if recipe else record["name"], self._releases.stack(path), record["subdir"]
 
-    def _bundle(self, path: str, device: str) -> str:
-        return self._commands.smoke(*self._job(path), "--device", device, "--bundle", "smoke.pyz")
+    def _bundle(self, paths: Sequence[str], level: Level) -> _Step:
+        if not self._releases.recipe(paths[0]):
+            return _Step(self._run(paths[0]))
+        for path in paths:
+            if self._checkout and not self._checkout.can_bundle(path):
+                return _Step(
+                    self._run(path), " Before a bundle is made, `run` has to fetch it and its evidence."
+                )
+        recipes, device = [self._job(path)[0] for path in paths], "gpu" if level == "ran-gpu" else "cpu"
+        return _Step(self._commands.bundle(recipes, *self._job(paths[0])[1:], device))
 
-    def _run(self, path: str) -> str:
+    def _undo(self, path: str) -> str:
+        return self._commands.change("yank", "--undo", path)
+
+    def _run(self, path: str, also: Sequence[str] = ()) -> str:
         if self._releases.recipe(path):
-            return self._commands.run(*self._job(path))
+            return self._commands.run(*self._job(path), [self._job(each)[0] for each in also])
         # No project builds it, so only its keeper can vouch for it.
         vouch = ["--override", "REASON"] if self._objection(path) else []
-        return self._commands.change("promote", path, *vouch)
+        return self._commands.change("promote", path, *also, *vouch)
+
+
+def _status(state: State, reason: str, step: _Step) -> PackageStatus:
+    return PackageStatus(state, f"{reason}{step.remark}", step.command)
 
 
 def _details(failure: Proof | None) -> str:

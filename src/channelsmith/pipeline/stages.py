@@ -17,7 +17,16 @@ from channelsmith.package.audit import Claims, audit_package
 from channelsmith.package.audit.proof import proof_of
 from channelsmith.package.evidence import Level
 from channelsmith.pipeline.project_rules import rules_of
-from channelsmith.pipeline.testing import Attempt, TestRun, is_due, local_copy, open_gate, path_of, record
+from channelsmith.pipeline.testing import (
+    Attempt,
+    TestRun,
+    exchange_evidence,
+    is_due,
+    local_copy,
+    open_gate,
+    path_of,
+    record,
+)
 from channelsmith.plan.failures import Failure, Step
 from channelsmith.plan.inputs import Planner, claims_of
 from channelsmith.plan.jobs import Job, all_jobs, with_prerequisites
@@ -73,6 +82,7 @@ class Pipeline:
         self._project = planner.project
         self._destination = destination or open_destination(self._project.channel)
         self._failures = failures
+        self._not_installed: set[str] = set()
         self._commands = commands or Commands(str(self._project.root))
         needed = with_prerequisites(jobs)
         failed = {(each.recipe, each.stack, each.platform) for each in failures or ()}
@@ -94,10 +104,11 @@ class Pipeline:
     def _paths(self) -> dict[Job, str]:
         return {job: f"{build.subdir}/{build.file}" for job, build in self._builds.items()}
 
-    def _fail(self, job: Job, what: Step, error: ChannelsmithError) -> None:
+    def _fail(self, job: Job, what: Step, error: ChannelsmithError, *, is_own: bool = True) -> None:
+        """`is_own` is false for an older build of the job, whose failure says nothing of the present one."""
         failure = job.failure(what, error)
         # A failed check is in the evidence, which says more.
-        if what != "test":
+        if what != "test" and is_own:
             self._planner.ledger.note_failure(job, failure, self._planner.key(job))
         if self._failures is None:
             raise error
@@ -107,10 +118,8 @@ class Pipeline:
         """Give the channel the project's rules, audit what has not been, and publish it all to staging."""
         project, destination = self._project, self._destination
         destination.update(ProjectUpdate(rules=rules_of(project, list(self._all_jobs.values()))))
-        published = {entry.sha256 for entry in destination.catalog().packages.values()}
+        self._exchange_evidence()
         for job, build in list(self._builds.items()):
-            if build.sha256 in published and (known := destination.evidence(build.sha256)):
-                project.evidence.merge(known)
             try:
                 self._audit(job, build)
             except ChannelsmithError as error:
@@ -120,6 +129,17 @@ class Pipeline:
         with step(f"Publishing {len(jobs)} packages to {STAGING}"):
             self._publish(jobs)
         self.subjects = [package for package in self.subjects if package.job in self._builds]
+
+    def _exchange_evidence(self) -> None:
+        """Also for packages outside this run, as a bundle's result may be for a released dependant."""
+        releases = Releases(self._destination.catalog())
+        own = {build.sha256 for build in self._builds.values()}
+        is_elsewhere = Path(self._destination.location).resolve() != self._project.channel
+        for path, entry in releases.catalog.packages.items() if is_elsewhere else ():
+            if entry.sha256 in own or (
+                not releases.is_superseded(path) and self._project.evidence.get(entry.sha256)
+            ):
+                exchange_evidence(self._project, self._destination, entry.sha256)
 
     def _publish(self, jobs: dict[Path, Job]) -> None:
         try:
@@ -181,7 +201,8 @@ class Pipeline:
                 self._note_failed_checks(attempt)
             yield attempt
         for package, error in errors:
-            self._fail(package.job, "install", error)
+            self._not_installed.add(path := path_of(package))
+            self._fail(package.job, "install", error, is_own=path == self._paths().get(package.job))
 
     def _note_failed_checks(self, result: SmokeResult) -> None:
         records = {entry.sha256: entry.record for entry in self._destination.catalog().packages.values()}
@@ -200,13 +221,17 @@ class Pipeline:
                 paths[job] = path
             else:
                 log.warning("%s is yanked, and stays so", Path(path).name)
-        going, held = choose_promotions(
-            Gate(Releases(catalog, rules), destination.evidence), set(paths.values())
-        )
+        gate = Gate(Releases(catalog, rules), destination.evidence)
+        # A bundle may have passed, but it shows nothing about installing.
+        broken = {path for path in self._not_installed if not gate.releases.is_released(path)}
+        going, held = choose_promotions(gate, set(paths.values()) - broken)
         if going:
             with step(f"Promoting {len(going)} packages"):
                 destination.promote(sorted(going))
         for job, path in paths.items():
+            if path in broken:
+                result.waiting[job] = gate.releases.required(path)
+                continue
             if path not in held:
                 result.promoted.append(job)
                 continue

@@ -8,15 +8,19 @@ from channelsmith.builder.published import PublishedBuilds
 from channelsmith.channel.destination import Destination, open_destination
 from channelsmith.channel.gate import Gate
 from channelsmith.channel.releases import Releases
-from channelsmith.channel.rules import Rules
+from channelsmith.channel.rules import Rules, slot_of
 from channelsmith.channel.status import ChannelStatus, Commands, PackageStatus, State
 from channelsmith.package.evidence import Evidence
 from channelsmith.pipeline.project_rules import rules_of
 from channelsmith.plan.failures import Failure
 from channelsmith.plan.inputs import Planner, key_of, open_planner
 from channelsmith.plan.jobs import Job, all_jobs, select_jobs, with_prerequisites
+from channelsmith.plan.lock.request import expected_index
 from channelsmith.project import Project
 from channelsmith.util.errors import InputError
+
+# The state after a step has failed, where it is not "test-failed".
+_STATE_AFTER: dict[str, State] = {"build": "build-failed", "publish": "built", "promote": "staged"}
 
 
 @dataclass(frozen=True)
@@ -66,13 +70,33 @@ class StatusReader:
         self._commands = commands
         self._published = PublishedBuilds(destination, planner.ledger)
         catalog, project = self._published.releases.catalog, planner.project
-        rules = (catalog.rules or Rules()).updated(rules_of(project, all_jobs(project)))
+        jobs = all_jobs(project)
+        self._jobs = {slot_of(expected_index(job)): job for job in reversed(jobs)}
+        rules = (catalog.rules or Rules()).updated(rules_of(project, jobs))
         self._releases = Releases(replace(catalog, rules=rules))
-        self._channel = ChannelStatus(Gate(self._releases, self._evidence), commands)
+        self._channel = ChannelStatus(Gate(self._releases, self._evidence), commands, self)
 
     def _evidence(self, sha256: str) -> Evidence | None:
         theirs, ours = self._destination.evidence(sha256), self._planner.project.evidence.get(sha256)
         return theirs.merged(ours) if theirs and ours else theirs or ours
+
+    def build_of(self, path: str) -> str | None:
+        """See `Checkout`. A package that this project does not build stands for itself."""
+        if not (job := self._jobs.get(self._releases.slot(path))):
+            return path
+        try:
+            key = self._planner.key(job)
+        except InputError:
+            return None
+        return self._published.find(job, key) if key else None
+
+    def can_bundle(self, path: str) -> bool:
+        """A pass undoes only those failures in the channel that the project knew of when it was recorded."""
+        job, sha256 = self._jobs.get(self._releases.slot(path)), self._releases.record(path)["sha256"]
+        theirs, ours = self._destination.evidence(sha256), self._planner.project.evidence.get(sha256)
+        failures = {proof.to_text() for proof in (theirs.proofs if theirs else ()) if not proof.passed}
+        is_informed = failures <= {proof.to_text() for proof in (ours.proofs if ours else ())}
+        return job is None or (self._published.is_in_ledger(job, path) and is_informed)
 
     def of_broken(self, failure: Failure) -> JobStatus:
         where = (failure.stack, failure.platform)
@@ -98,10 +122,16 @@ class StatusReader:
         key = key_of(inputs) if inputs else None
         local, failure = planner.status(job), planner.ledger.failure(job, key)
         path = self._published.find(job, key) if key else None
-        if path and (not failure or self._releases.is_released(path)):
-            return self.in_channel(path)
+        if path:
+            status = self.in_channel(path)
+            # The channel knows more than this project's last attempt, unless all it knows is that it waits.
+            if not failure or status.state != "staged" or self._channel.yanked_dependency(path):
+                return status
+        elif local.build and failure and failure.step != "build":
+            # What happened to a package no longer matters once it has to be built again.
+            failure = failure if self._published.would_be_picked(job, local.build) else None
         if failure:
-            state: State = "build-failed" if failure.step == "build" else "test-failed"
+            state = _STATE_AFTER.get(failure.step, "test-failed")
             return PackageStatus(state, f"{failure.reason}{self._users_get(job)}", self._run(job))
         if local.build and not local.reason:
             if self._published.would_be_picked(job, local.build):

@@ -7,7 +7,6 @@ from pathlib import Path
 from channelsmith.channel.destination import Destination
 from channelsmith.channel.gate import Gate
 from channelsmith.channel.releases import Releases
-from channelsmith.channel.rules import slot_of
 from channelsmith.channel.status import ChannelStatus, Commands
 from channelsmith.conda.download import cached_path
 from channelsmith.conda.platforms import host_platform
@@ -58,7 +57,11 @@ def is_due(gate: Gate, package: PackageUnderTest, level: Level, adding: Collecti
     """Whether it lacks a pass of this kind. A bundle's does not count: it tests no installed dependency."""
     kind, path = (level, "installed"), path_of(package)
     has_passed = any(proof.kind == kind for proof in gate.current(path, adding))
-    return not has_passed or any(proof.kind == kind for proof in gate.failures(path, adding))
+    return not has_passed or _has_failed(gate, package, level, adding)
+
+
+def _has_failed(gate: Gate, package: PackageUnderTest, level: Level, adding: Collection[str]) -> bool:
+    return any(proof.kind == (level, "installed") for proof in gate.failures(path_of(package), adding))
 
 
 def environments(packages: Sequence[PackageUnderTest]) -> list[list[PackageUnderTest]]:
@@ -113,6 +116,11 @@ class TestRun:
         for group in environments([with_dependencies(gate, each, self._adding) for each in listed]):
             target = tester.venue(group)
             level = level_of(target.device, target.is_emulated)
+            # No pass on a GPU takes back a failure on the CPU.
+            if level == "ran-gpu" and not again:
+                failed = [each for each in group if _has_failed(gate, each, "ran-cpu", self._adding)]
+                if failed:
+                    yield failed, TestTarget("cpu")
             if not again:
                 runnable = (
                     p for p in group if level == "ran-gpu" or not p.job.recipe.options.smoke_needs_nvcc
@@ -155,17 +163,29 @@ class TestRun:
         `jobs` are by slot. Those among `tested` that have just failed are not tried again.
         """
         gate = open_gate(self._destination)
-        releases = gate.releases
         # A new build that cannot pass supersedes nothing, so the old one has to be tested.
-        hopeful = {path for path in self._adding if gate.may_pass(path)}
-        waiting = {
-            path: users for path, users in gate.dependants(hopeful).items() if not releases.is_released(path)
-        }
+        hopeful = gate.with_own_evidence(self._staged(gate))
+        yield from self._with_new_dependencies(gate, hopeful, tester, jobs, tested)
+        # What passed beside a dependency that is now known to break something is tested without it.
+        gate = open_gate(self._destination)
+        if breaking := {path for path, each in gate.objections(hopeful).items() if each.failure}:
+            others = gate.with_own_evidence(hopeful - breaking)
+            yield from self._with_new_dependencies(gate, others, tester, jobs, tested)
+
+    def _staged(self, gate: Gate) -> list[str]:
+        packages = gate.releases.catalog.packages
+        listed = (path for path in self._adding if path in packages and not packages[path].yanked)
+        return [path for path in listed if not gate.releases.is_released(path)]
+
+    def _with_new_dependencies(
+        self, gate: Gate, new: set[str], tester: Tester, jobs: Mapping[str, Job], tested: Collection[str]
+    ) -> Iterator[Attempt]:
+        releases = gate.releases
         users = dict.fromkeys(
             user
-            for path, users in waiting.items()
+            for path, users in gate.dependants(new, new).items()
             for user in users
-            if (objection := gate.dependant_objection(path, user, hopeful))
+            if (objection := gate.dependant_objection(path, user, new))
             and not (objection.failure and user in tested)
         )
         packages = [
@@ -173,11 +193,23 @@ class TestRun:
                 job, local_copy(self._destination, releases, user), releases.record(user)["sha256"]
             )
             for user in users
-            if (job := jobs.get(slot_of(releases.record(user)))) and job.recipe.smoke_file
+            if (job := jobs.get(releases.slot(user))) and job.recipe.smoke_file
         ]
-        return TestRun(self._destination, hopeful, isolate=self._isolate).one_by_one(
+        return TestRun(self._destination, new, isolate=self._isolate).one_by_one(
             tester, packages, again=False
         )
+
+
+def exchange_evidence(project: Project, destination: Destination, sha256: str) -> None:
+    """Give the project and the channel each other's results for one package.
+
+    The project's go first, or its older passes would seem to come after the channel's failures.
+    """
+    theirs, ours = destination.evidence(sha256), project.evidence.get(sha256)
+    if ours and not (theirs and theirs.merged(ours) is theirs):
+        destination.merge_evidence(ours)
+    if theirs:
+        project.evidence.merge(theirs)
 
 
 def record(project: Project, destination: Destination, result: SmokeResult, commands: Commands) -> None:
@@ -186,8 +218,8 @@ def record(project: Project, destination: Destination, result: SmokeResult, comm
     paths = {entry.sha256: path for path, entry in catalog.packages.items()}
     published = [package for package in result["packages"] if package["sha256"] in paths]
     # First, so that this result comes after all that the channel knows.
-    for known in filter(None, (destination.evidence(package["sha256"]) for package in published)):
-        project.evidence.merge(known)
+    for package in published:
+        exchange_evidence(project, destination, package["sha256"])
     record_result(project, result, paths)
     for evidence in filter(None, (project.evidence.get(package["sha256"]) for package in published)):
         destination.merge_evidence(evidence)
