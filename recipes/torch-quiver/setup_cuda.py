@@ -7,7 +7,7 @@ import torch
 from setuptools import find_packages, setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
-# The makers' PyTorch has NCCL beside it. conda's lies in the prefix, where the linker looks anyway.
+# Upstream's PyTorch has NCCL beside it. conda's lies in the prefix, where the linker looks anyway.
 nccl = Path(torch.__file__).parents[1] / "nvidia" / "nccl"
 extension = CUDAExtension(
     "torch_quiver",
