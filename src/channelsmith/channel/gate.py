@@ -3,7 +3,7 @@
 `run`, `promote`, `status` and the web page all ask this one class. docs/reference/gate.md has its rules.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
@@ -151,16 +151,22 @@ class Gate:
 
     def dependants(self, paths: Collection[str], adding: Collection[str]) -> dict[str, list[str]]:
         """For each of `paths`, the released packages with a test that users would then get it with."""
-        releases, found, paths = self.releases, dict[str, list[str]](), set(paths)
-        names = releases.may_need(paths)
+        found: dict[str, list[str]] = {}
+        for path, user in self._dependant_pairs(set(paths), adding):
+            found.setdefault(path, []).append(user)
+        return found
+
+    def _dependant_pairs(self, paths: set[str], adding: Collection[str]) -> Iterator[tuple[str, str]]:
+        releases = self.releases
+        names, stacks = releases.may_need(paths), set(map(releases.stack, paths))
         # A package that one of `adding` supersedes is no longer what users get.
         rivals = (path for path in adding if self._packages[path].record["name"] in names)
-        for user in filter(
-            releases.is_released, releases.newest([*releases.tested_releases(names), *rivals])
-        ):
-            for path in self.needs(user, adding) & paths if self._has_test(user) else ():
-                found.setdefault(path, []).append(user)
-        return found
+        users = [*releases.tested_releases(names), *rivals]
+        if None not in stacks:
+            users = [user for user in users if releases.stack(user) in stacks or not releases.stack(user)]
+        for user in releases.newest(users):
+            if releases.is_released(user) and self._has_test(user):
+                yield from ((path, user) for path in self.needs(user, adding) & paths)
 
     def _has_test(self, path: str) -> bool:
         recipe = self.releases.recipe(path)
@@ -241,16 +247,23 @@ class Gate:
         tested_with = [{*self._ran_with(proof)} & wanted for proof in self.proofs(path) if proof.passed]
         for others in dict.fromkeys(frozenset(each - going) for each in (set(), *tested_with)):
             more = {path, *others}
-            if not (self.own_objection(path, going | more) or self._objections_to_more(going, more)):
+            adding = going | more
+            # The first objection is enough here, and most attempts have one.
+            pairs = self._dependant_pairs(more, adding)
+            if self.own_objection(path, adding) or any(
+                self.dependant_objection(*each, adding) for each in pairs
+            ):
+                continue
+            if not self._objections_to_more(going, more):
                 return more
         return set()
 
     def _objections_to_more(self, going: set[str], more: set[str]) -> dict[str, Objection]:
         """What speaks against both sets, if nothing does against `going`. It judges what `more` affects."""
         adding, names = going | more, self.releases.may_need(more)
-        affected = {path for path in adding if self._packages[path].record["name"] in names}
         if found := self.objections(adding, more):
             return found
+        affected = {path for path in adding if self._packages[path].record["name"] in names}
         for user in self.releases.tested_releases(names):
             affected |= self.needs(user, adding) & going
         return self.objections(adding, affected - more)

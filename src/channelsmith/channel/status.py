@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -93,6 +93,7 @@ class ChannelStatus:
         self._packages = gate.releases.catalog.packages
         self._commands = commands
         self._checkout = checkout
+        self._goes_with = cache(self._find_goes_with)
 
     def _build_of(self, path: str) -> str | None:
         if self._checkout:
@@ -204,11 +205,19 @@ class ChannelStatus:
 
     def _companions(self, path: str) -> list[str]:
         """The new builds that have passed with it, where the released ones that they supersede have not."""
-        group = {path, *self._gate.needs(path, self._waiting)} & self._waiting
-        if path not in self._waiting or not self._gate.objections(group):
+        group = self._group(path) if path in self._waiting else set()
+        return sorted({each for member in group for each in self._goes_with(member)} - group)
+
+    def _group(self, path: str) -> set[str]:
+        """What `run` of its recipe alone would try to promote."""
+        return {path, *self._gate.needs(path, self._waiting)} & self._waiting
+
+    def _find_goes_with(self, path: str) -> list[str]:
+        if not self._gate.objections(self._group(path), [path]):
             return []
-        going = self._waiting - self._held.keys() - group
-        return sorted(each for each in going if self._gate.needs(each, self._waiting) & group)
+        names = self._releases.may_need([path])
+        going = (each for each in self._waiting if self._releases.record(each)["name"] in names)
+        return [each for each in going if each not in self._held and path in self._group(each)]
 
     def _test(self, path: str, level: Level) -> _Step:
         return self._bundle([path], level) if level == "ran-gpu" else _Step(self._run(path))
