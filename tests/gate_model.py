@@ -43,20 +43,20 @@ class Run:
 def received(known, sent):
     """A list of runs after it learns of another. A pass undoes only failures that were known before it."""
     new = [run for run in sent if run not in known]
-    overtaken = [
-        run
-        for run in known
-        if not run.passed
-        and any(
-            other.passed
-            and (other.build, other.kind) == (run.build, run.kind)
-            and run not in sent[: sent.index(other)]
-            for other in new
-        )
-        and not any(
-            (other.build, other.kind) == (run.build, run.kind) for other in known[known.index(run) + 1 :]
-        )
-    ]
+
+    def is_overtaken(run, is_like):
+        passes = [other for other in new if other.passed and is_like(run, other)]
+        is_last = not any(is_like(run, other) for other in known[known.index(run) + 1 :])
+        return is_last and any(run not in sent[: sent.index(other)] for other in passes)
+
+    def same_kind(one, other):
+        return (one.build, one.kind) == (other.build, other.kind)
+
+    def same_setup(one, other):
+        return same_kind(one, other) and (one.test, one.beside) == (other.test, other.beside)
+
+    failures = [run for run in known if not run.passed]
+    overtaken = [run for run in failures if is_overtaken(run, same_kind) or is_overtaken(run, same_setup)]
     return [run for run in known if run not in overtaken] + new + overtaken
 
 

@@ -153,9 +153,11 @@ class ChannelStatus:
             reason = f"Users get it. It failed {failures[0].description}, but {why}."
             return _status("promoted", reason, self._repeat(path, failures[0]))
         if objection := self._gate.own_objection(path):
-            return _status(
-                "promoted", f"Users get it, but it {objection.reason}.", self._next(path, objection)
-            )
+            reason = f"Users get it, but it {objection.reason}."
+            if not self._releases.recipe(path):
+                # No project builds it, so no command would test it.
+                return PackageStatus("promoted", reason, None)
+            return _status("promoted", reason, self._next(path, objection))
         level = level_of(self._gate.current(path))
         return PackageStatus("promoted", f"Users get it, and it has the evidence '{level}'.", None)
 

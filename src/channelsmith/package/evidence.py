@@ -56,6 +56,11 @@ class Proof(BaseModel):
         return self.level, self.runtime
 
     @property
+    def setup(self) -> tuple[object, ...]:
+        """Equal for runs of the same kind, with the same test and the same dependencies."""
+        return self.kind, self.test, frozenset((self.installed_with or {}).items())
+
+    @property
     def description(self) -> str:
         """Continues "it failed ..."."""
         if not self.level.startswith("ran-"):
@@ -111,8 +116,14 @@ class Evidence(BaseModel):
         ours, theirs = ({proof.to_text(): proof for proof in each.proofs} for each in (self, other))
         if not (new := [proof for text, proof in theirs.items() if text not in ours]):
             return self
-        standing = [each.to_text() for each in latest_of_each_kind(self.proofs) if not each.passed]
-        unseen = [ours.pop(text) for text in standing if text not in theirs]
+        # A failure also stands for its own test and dependencies, whatever has passed with others since.
+        latest, repeated = (
+            {each.setup: each for each in self.proofs},
+            {each.setup for each in new if each.passed},
+        )
+        standing = [*latest_of_each_kind(self.proofs), *(latest[each] for each in repeated & latest.keys())]
+        failures = {each.to_text() for each in standing if not each.passed} - theirs.keys()
+        unseen = [ours.pop(text) for text in list(ours) if text in failures]
         return self._holding([*ours.values(), *new, *unseen])
 
     def _holding(self, proofs: list[Proof]) -> "Evidence":
