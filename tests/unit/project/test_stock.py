@@ -11,6 +11,13 @@ from channelsmith.project.stock import create_project
 from channelsmith.util.errors import ChannelsmithError
 
 
+@pytest.fixture(autouse=True)
+def only_the_product_writes(monkeypatch):
+    """The size limit would also cut off coverage's data and Python's cached bytecode."""
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
 def with_room_for(size):
     """Makes a process's writes fail as on a full disk, once a file has this size."""
     return partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
