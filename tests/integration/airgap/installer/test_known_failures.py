@@ -60,7 +60,9 @@ def test_installer_embeds_credentials(channelsmith, site, tmp_path, options):
         *project.glob("channel/dist/installers/*"),
         *project.glob("channel/dist/logs/*"),
     ]
-    held = b"".join(path.read_bytes() for path in files if path.is_file()) + result.stderr.encode()
+    # Its maker is told where the log is, and that is the only place for the project's path.
+    said = result.stderr.replace(f"log: {project}/channel/dist/logs/", "")
+    held = b"".join(path.read_bytes() for path in files if path.is_file()) + said.encode()
     assert [
         text for text in (PASSWORD, TOKEN, "alice", "127.0.0.1", str(project)) if text.encode() in held
     ] == []
