@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import http.client
 import importlib
+import importlib.machinery
+import importlib.util
 import os
 import runpy
 import sys
@@ -33,10 +35,26 @@ class ThroughProxy(urllib.request.BaseHandler):
         return response
 
 
+def pips_tomli() -> Any:
+    """pip's TOML parser, without pip. Importing pip makes setuptools swap its distutils in mid-build."""
+    pip = importlib.machinery.PathFinder.find_spec("pip")
+    if not pip or not pip.origin:
+        sys.exit(
+            "error: before Python 3.11, pyproject.toml is read with pip. Add it to the host requirements."
+        )
+    spec = importlib.util.spec_from_file_location(
+        "_pips_tomli", Path(pip.origin).parent / "_vendor/tomli/__init__.py"
+    )
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def build_system() -> dict[str, Any]:
     if not Path("pyproject.toml").is_file():
         return {}
-    toml = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
+    toml = importlib.import_module("tomllib") if sys.version_info >= (3, 11) else pips_tomli()
     return dict(toml.loads(Path("pyproject.toml").read_text(encoding="utf-8-sig")).get("build-system", {}))
 
 
