@@ -17,6 +17,7 @@ from channelsmith.builder.engine_recipe import final_meta, output_meta, package_
 from channelsmith.builder.normalise import normalise
 from channelsmith.builder.preflight import check_sources
 from channelsmith.builder.rattler_build import run_rattler_build
+from channelsmith.builder.site_toolkit import separate_toolkit
 from channelsmith.builder.source_drift import check_drift
 from channelsmith.builder.stored_suite import stored_suite
 from channelsmith.builder.workspace import Workspace, own_record, workspace
@@ -101,6 +102,11 @@ class LocalExecutor:
             script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
             script_env["CCACHE_DISABLE"] = "1"
         with cache_in_use(), workspace(apart=apart) as space:
+            if site := script_env.get("SITE_CUDA_HOME"):
+                toolkit = separate_toolkit(
+                    Path(site), job.recipe.stack.cuda_version or "", space.folder / "cuda"
+                )
+                script_env["SITE_CUDA_HOME"] = str(toolkit)
             report_phase("preparing the source")
             sources = self._planner.sources.stage(job.recipe, space.folder / "sources")
             if sources:

@@ -16,7 +16,8 @@ LIBRARY_FOLDERS = ("lib64", "lib/*-linux-gnu", "lib")
 CUBLAS_FILES = re.compile(r"(lib)?(cu|nv)blas.*")
 # What is CUDA's in a folder that it shares with the whole system, as on Debian and Ubuntu.
 CUDA_FILES = re.compile(
-    r"(lib)?(cu(blas|da|fft|rand|solver|sparse|pti|libos)|npp|nv(blas|functional|jpeg|ml\.|rtc|tx|Tools)).*"
+    r"(lib)?(cu(blas|da|fft|file|filt|rand|solver|sparse|pti|libos)|npp|fat[bB]inary).*"
+    r"|(lib)?nv(blas|_decode|fatbin|Fatbin|functional|graph|JitLink|jpeg|ml\.|PTX|ptx|rtc|tx|Tools|vm).*"
     r"|cub|crt|nv|thrust|cuComplex\.h|mma\.h|cooperative_groups.*|host_(config|defines)\.h"
     r"|(builtin|channel|common|device|driver|library|math|sm|surface|texture|vector)_\w+\.h(pp)?"
 )
