@@ -24,10 +24,18 @@ from channelsmith.plan.failures import Failure
 from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_aliases, with_prerequisites
 from channelsmith.plan.ledger import Build
-from channelsmith.plan.lock.resolve import lock_jobs
+from channelsmith.plan.lock.resolve import UnlockedJobsError, lock_jobs
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import sha256_of
 from channelsmith.util.progress import log, step
+
+
+def _unaffected(wanted: Sequence[Job], unlocked: Sequence[Job]) -> list[Job]:
+    """The wanted jobs that need none of `unlocked`. A stack on which nothing can be compiled has none."""
+    slots = {job.slot for job in unlocked}
+    free = [job for job in wanted if not any(each.main.slot in slots for each in with_prerequisites([job]))]
+    unusable = {job.stack for job in wanted if job.compiles} - {job.stack for job in free if job.compiles}
+    return [job for job in free if job.stack not in unusable]
 
 
 class Builder:
@@ -56,10 +64,23 @@ class Builder:
         self._claimed: dict[str, str] = {}
 
     def build(self, wanted: Sequence[Job]) -> list[Outcome]:
-        """Bring `wanted` and all that they need up to date. Refusals come before the first build."""
+        """Bring `wanted` and all that they need up to date. Refusals come before the first build.
+
+        If the channels cannot meet some jobs' requirements, the others are built before that is raised.
+        """
         self._keep_going, self._published = False, None
         with self._alone_in_project():
-            return self._build(with_prerequisites(wanted))
+            try:
+                return self._build(with_prerequisites(wanted))
+            except UnlockedJobsError as error:
+                if not (others := _unaffected(wanted, error.jobs)):
+                    raise
+                log.warning("%s\nThe other jobs go on.", error.message)
+                self._build(with_prerequisites(others))
+                left = ", ".join(str(job) for job in wanted if job.main is job and job not in others)
+                raise ChannelsmithError(
+                    f"{error.message}\nNot built: {left}. The other jobs are up to date."
+                ) from error
 
     def build_for(
         self, wanted: Sequence[Job], destination: Destination

@@ -23,6 +23,12 @@ from channelsmith.util.progress import log
 SOLVER_LINES = 20
 
 
+class UnlockedJobsError(ChannelsmithError):
+    """Some jobs' requirements are missing or in conflict. The other jobs have been locked."""
+
+    jobs: Sequence[Job] = ()
+
+
 @dataclass
 class LockReport:
     """What locking changed, and what it could not solve."""
@@ -32,6 +38,7 @@ class LockReport:
     # For each stack, what no channel offers.
     missing: dict[str, dict[str, None]] = field(default_factory=dict)
     conflicts: list[str] = field(default_factory=list)
+    unlocked: list[Job] = field(default_factory=list)
 
     def problems(self, project: Project) -> list[str]:
         lines = list(self.conflicts)
@@ -52,7 +59,9 @@ class LockReport:
 
     def raise_problems(self, project: Project) -> None:
         if lines := self.problems(project):
-            raise ChannelsmithError("\n".join(lines))
+            error = UnlockedJobsError("\n".join(lines))
+            error.jobs = self.unlocked
+            raise error
 
 
 def _parts_of(missing: str) -> tuple[str, str]:
@@ -93,6 +102,7 @@ def lock_jobs(project: Project, jobs: Sequence[Job], solver: Solver, *, update: 
             kept = Lock({}) if update else before
             lock = _solve_job(project, job, solver, kept, in_use.get(job.stack, []), report)
             if lock is None:
+                report.unlocked.append(job)
                 continue
             store.write(job, lock)
             report.moved[job] = _differences(before, lock)
