@@ -22,6 +22,8 @@ rewrite = builtin_script(builtin.RECIPES / "torch-compat/rewrite.py")
         ("try: from torch._six import PY3\nexcept: pass\n", "try: PY3 = True\nexcept: pass\n"),
         ("import torch._six\n", "import torch\n"),
         ("from apex import amp  # mixed\n", "from pkg._apex_amp import amp as amp  # mixed\n"),
+        ("n = kept.view(f(a, b),\n  -1).sum(1)\n", "n = kept.reshape(f(a, b),\n  -1).sum(1)\n"),
+        ("right[:k].view(-1).float().sum(0)\n", "right[:k].reshape(-1).float().sum(0)\n"),
     ],
 )
 def test_leftovers_are_rewritten_on_their_own_lines(old, new):
@@ -37,10 +39,21 @@ def test_leftovers_are_rewritten_on_their_own_lines(old, new):
         "np.float\n",
         "def f():\n    yield from g()\n    raise a from b\n",
         "from . import *\nfrom ..a.b import (c,\n  d,)\n",
+        "x.view(-1)[0] = 1\nx.view(-1).float().add_(1)\nflat = x.view(-1)\nx.view(-1).sort_()\n",
+        "x.view(kinds[-1]).sum(), x.view(kind(0, -1, 0)).sum(), view(-1).sum()\n",
+        "def other(gamma):\n    gamma = gamma[0]\n",
     ],
 )
 def test_everything_else_stays(text):
     assert rewrite.rewrite_text(text, "pkg") == text
+
+
+@pytest.mark.parametrize("gamma", [2.0, (2.0,)])
+def test_the_cpu_focal_loss_takes_the_numbers_that_its_config_holds(gamma):
+    names = {}
+    old = "def sigmoid_focal_loss_cpu(gamma):\n    gamma = gamma[0]\n    return gamma\n"
+    exec(rewrite.rewrite_text(old, "pkg"), names)
+    assert names["sigmoid_focal_loss_cpu"](gamma) == 2.0
 
 
 def test_a_folder_gets_the_apex_stand_in_only_where_it_is_imported(tmp_path):

@@ -1,4 +1,4 @@
-"""Rewrite names that PyTorch, NumPy and apex have dropped, in the files of a source folder.
+"""Rewrite what PyTorch, NumPy and apex have dropped or changed, in the files of a source folder.
 
 Usage: rewrite.py FOLDER
 
@@ -23,6 +23,11 @@ HERE = Path(__file__).resolve().parent
 RULES = json.loads((HERE / "rules.json").read_text())
 NATIVE_SUFFIXES = (".cpp", ".cc", ".cu", ".cuh", ".h", ".hpp")
 LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT)
+# Methods that only read a tensor, so that it cannot matter whether they are given a view or a copy.
+ONLY_READ = re.compile(
+    r"(\.(float|double|half|int|long|byte|bool|cpu|abs)\(\))*"
+    r"\.(sum|mean|prod|std|var|norm|(arg)?(min|max)|any|all|nonzero|sort|topk|tolist)\("
+)
 
 # The first and last token to replace, and the new text.
 Edit = Tuple[TokenInfo, TokenInfo, str]
@@ -85,10 +90,39 @@ def attribute_edits(statement: Statement, modules: dict[str, str]) -> Iterator[E
                 break
 
 
+def view_edits(statement: Statement) -> Iterator[Edit]:
+    """Since PyTorch 1.5 a result keeps the strides of a permuted input, and view() then fails on it."""
+    words = [token.string for token in statement]
+    for start in range(1, len(words)):
+        if words[start - 1 : start + 2] != [".", "view", "("]:
+            continue
+        depth, arguments = 0, ""
+        for end in range(start + 1, len(words)):
+            depth += (words[end] in ("(", "[", "{")) - (words[end] in (")", "]", "}"))
+            if depth == 0:
+                break
+            arguments += words[end] if depth == 1 else "_"
+        # Only a -1 shows that the arguments are a shape, and not a dtype.
+        if "-1" in arguments[1:].split(",") and ONLY_READ.match("".join(words[end + 1 :])):
+            yield statement[start], statement[start], "reshape"
+
+
+def function_edits(parsed: list[Statement]) -> Iterator[Edit]:
+    """Fix faulty statements of functions that many projects have copied from one another."""
+    fixes: dict[str, str] = {}
+    for statement in parsed:
+        if statement[0].string == "def" and len(statement) > 1:
+            # A project's own rules.json may be older than this key.
+            fixes = RULES.get("statements", {}).get(statement[1].string, {})
+        fixed = fixes.get("".join(token.string for token in statement))
+        if fixed:
+            yield statement[0], statement[-1], fixed
+
+
 def find_edits(text: str, package: str | None) -> list[Edit]:
     parsed = list(statements(text))
     modules = {}
-    edits: list[Edit] = []
+    edits = list(function_edits(parsed))
     for statement in (each for each in parsed if each[0].string == "import"):
         names = imported_names(statement[1:])
         modules.update(
@@ -102,7 +136,7 @@ def find_edits(text: str, package: str | None) -> list[Edit]:
             if replacement:
                 edits.append((statement[0], statement[-1], replacement))
         elif statement[0].string != "import":
-            edits += attribute_edits(statement, modules)
+            edits += [*attribute_edits(statement, modules), *view_edits(statement)]
     return sorted(edits, key=lambda edit: edit[0].start)
 
 
