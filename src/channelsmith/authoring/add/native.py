@@ -56,12 +56,7 @@ def prebuilt_native(wheel: Prebuilt) -> Native:
     if not wheel.binaries:
         return Native("python")
     kind: Kind = "cuda" if wheel.links_cuda else "cpu-and-cuda" if wheel.has_kernels else "cpu"
-    modules = [
-        path.partition(".")[0]
-        for each in wheel.binaries
-        if re.fullmatch(r"\w+\.(?:cpython|abi3).*so", path := each.path)
-    ]
-    return Native(kind, modules, own_names=set(modules))
+    return Native(kind, wheel.modules, own_names=set(wheel.modules))
 
 
 def read_native(folder: Path, script: Script, tree: SourceTree, backend: str) -> Native:

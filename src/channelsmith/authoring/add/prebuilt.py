@@ -1,6 +1,8 @@
 """What a prebuilt wheel holds, and which stacks can run it."""
 
+import mmap
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from channelsmith.diagnose.check.tree import files_in
 from channelsmith.package.audit.binaries import Binary, read_binary
 from channelsmith.package.audit.signatures import HEAD_BYTES, kind_of
+from channelsmith.plan.declared.modules import is_module_name
 from channelsmith.project.stack import Stack
 from channelsmith.util.errors import InputError
 from channelsmith.util.versions import format_version, parse_version
@@ -38,10 +41,25 @@ def wheel_fits(file: str, stack: Stack) -> bool:
     )
 
 
+def _links_torch(needed: Iterable[str]) -> bool:
+    return any(name.startswith(("libtorch", "libc10")) for name in needed)
+
+
+def _module_name(binary: Binary, folder: Path) -> str | None:
+    """The name that imports a library. None for one that has no entry point for Python."""
+    name = re.sub(r"(\.(cpython|abi3)[^./]*)?\.so$", "", binary.path).replace("/", ".")
+    if not binary.path.endswith(".so") or not is_module_name(name):
+        return None
+    with (folder / binary.path).open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        return name if data.find(f"PyInit_{name.rpartition('.')[2]}\0".encode()) >= 0 else None
+
+
 @dataclass(frozen=True)
 class Prebuilt:
     file: str
     binaries: list[Binary]
+    # The compiled modules for the test to import: those at the top, and those that only fit one PyTorch.
+    modules: list[str]
 
     @classmethod
     def read(cls, wheel: Path, folder: Path) -> "Prebuilt":
@@ -57,7 +75,8 @@ class Prebuilt:
             with path.open("rb") as stream:
                 if kind_of(stream.read(HEAD_BYTES)) == "ELF":
                     binaries.append(read_binary(str(path.relative_to(folder)), "ELF", stream))
-        return cls(wheel.name, binaries)
+        to_import = (each for each in binaries if "/" not in each.path or _links_torch(each.needed))
+        return cls(wheel.name, binaries, [name for each in to_import if (name := _module_name(each, folder))])
 
     @property
     def needed(self) -> set[str]:
@@ -71,7 +90,7 @@ class Prebuilt:
 
     @property
     def links_torch(self) -> bool:
-        return any(name.startswith(("libtorch", "libc10")) for name in self.needed)
+        return _links_torch(self.needed)
 
     @property
     def links_cuda(self) -> bool:

@@ -1,6 +1,7 @@
 """Repositories, wheels and incomplete sdists as sources."""
 
 import shutil
+import subprocess
 
 import pytest
 from extension_sources import make_sdist, make_source, make_wheel, publish_to_index, setup_py
@@ -118,6 +119,25 @@ def test_a_wheel_is_kept_and_repacked(project, tmp_path, rendered):
     assert recipe.version == "1.5" and recipe.texts("test", "imports") == ["torch", "ops"]
     assert {"scipy >=1", "pytorch 2.10.0 cpu_*", "ourchannel-stack * cpu"} < set(recipe.requirements("run"))
     assert "tqdm" not in recipe.requirements("run") and not recipe.compiles
+
+
+def test_a_wheels_test_imports_the_modules_that_link_pytorch(project, tmp_path, rendered):
+    def library(name, function, *options):
+        command = ["gcc", "-shared", "-xc", "-", "-o", name, "-Wl,--no-as-needed", "-L.", *options]
+        subprocess.run(command, input=f"void {function}(void) {{}}", text=True, cwd=tmp_path, check=True)
+        return (tmp_path / name).read_bytes()
+
+    library("libc10.so", "c10")
+    files = {
+        "ops/__init__.py": "",
+        "ops/_C.cpython-312-x86_64-linux-gnu.so": library("a.so", "PyInit__C", "-lc10"),
+        # For torch.ops.load_library: importing it would fail.
+        "ops/_kernels.abi3.so": (tmp_path / "a.so").read_bytes(),
+        "ops/optional.abi3.so": library("b.so", "PyInit_optional"),
+    }
+    add(project, make_wheel(tmp_path, "ops", "1", files=files, tag="cp312-cp312-manylinux2014_x86_64"))
+    assert rendered().texts("test", "imports") == ["torch", "ops", "ops._C"]
+    assert 'smoke.load("ops._C")' in (project / "recipes/ops/smoke.py").read_text()
 
 
 def test_a_wheel_goes_only_to_the_stacks_that_can_load_it(project, tmp_path):
