@@ -56,6 +56,9 @@ def test_the_readmes_install_command_gives_a_working_pytorch3d(channelsmith, fol
     edit(project / "channel/channel.yaml", "[nvidiacub, pytorch3d, fcos]", "[nvidiacub, pytorch3d]")
     report = json.loads(channelsmith("-C", project, "run", "--stack", "torch16", "--json").stdout)
     assert report["waiting"] == []
+    (tested,) = (each for each in report["acceptance"]["packages"] if each["name"] == "pytorch3d")
+    compared = " ".join(check["name"] for check in tested["checks"])
+    assert all(op in compared for op in ("point rasterising", "compositing", "point-to-face"))
 
     channel, prefix = project / "channel/dist/ourchannel", folder / "env"
     token = channelsmith("token", "add", "me", "--channel", channel, "--scope", "read").stdout.strip()
