@@ -1,8 +1,9 @@
 from typing import Any
 
 import torch
+from detection_models import register_model_checks
 from detection_ops import boxes_and_scores, kept_by_nms, register_checks
-from smokekit import Smoke, check
+from smokekit import RECIPE_IMPORTS, Smoke, check
 
 
 def load_layers(smoke: Smoke) -> Any:
@@ -23,3 +24,12 @@ def multi_label_nms(smoke: Smoke) -> None:
         *(each.to(smoke.device) for each in (boxes, scores, labels.float())), 0.4
     )
     smoke.compare("multi-label nms", kept.sort()[0], kept_by_nms(boxes, scores, 0.4, labels.tolist()), 0)
+
+
+# On a stack that lacks the detector's dependencies, the recipe makes only the ops and does not import it.
+for core in ("fcos_core", "fcos.core"):
+    if f"{core}.modeling.detector" in RECIPE_IMPORTS:
+        # 0.9.8 picks FCOS's detections with the multi-label nms, which has no CPU code.
+        register_model_checks(core, "FCOS", infers_on_cpu=core == "fcos_core")
+        register_model_checks(core, "RetinaNet")
+        register_model_checks(core, "Mask R-CNN")

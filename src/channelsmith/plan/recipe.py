@@ -19,6 +19,8 @@ from channelsmith.util.files import decode_text
 from channelsmith.util.yamlio import Document
 
 SMOKE_FILE = "smoke.py"
+# A test that names any built-in module gets all of these, as the digests of stored evidence count them all.
+_FIRST_SMOKE_HELPERS = ("detection_ops", "no_compiler", "point_ops")
 OPTIONS_FILE = "channelsmith.yaml"
 # In a cross-build the host environment's Python cannot run here.
 BUILD_PYTHON = "$BUILD_PREFIX/bin/python"
@@ -104,6 +106,7 @@ class Options(BaseModel):
     convertible: bool = False
     always_cuda: bool = False
     smoke_needs_nvcc: bool = False
+    smoke_needs_dependencies: bool = False
     ignore_findings: list[str] = []
     source: SourceFacts | None = None
 
@@ -359,13 +362,15 @@ class Recipe:
     def smoke_helpers(self) -> list[Path]:
         """The modules that smoke.py may import.
 
-        They go into the smoke digest, so the built-in ones count only if the test names one of them.
+        They go into the smoke digest, so the built-in ones count only if the test names them.
         """
         files = shared_folder(self.shared, "smoke")
         helpers = [files[name] for name in sorted(files) if name.endswith(".py") and "/" not in name]
         own = [path for path in helpers if path.is_relative_to(self.shared)]
         text = b"\n".join(path.read_bytes() for path in (*self.folder.glob("smoke*.py"), *own))
-        return helpers if any(path.stem.encode() in text for path in helpers if path not in own) else own
+        named = [path for path in helpers if path not in own and path.stem.encode() in text]
+        together = _FIRST_SMOKE_HELPERS if named else ()
+        return [path for path in helpers if path in own or path in named or path.stem in together]
 
     @property
     def tested_by_engine(self) -> bool:

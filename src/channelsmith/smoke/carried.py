@@ -1,4 +1,4 @@
-"""The pure-Python packages that own tests need, for machines where nothing can be installed."""
+"""The pure-Python packages that tests need, for machines where nothing can be installed."""
 
 from collections.abc import Collection, Sequence
 

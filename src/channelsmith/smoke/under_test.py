@@ -57,9 +57,10 @@ class PackageUnderTest:
 
     @property
     def needs_dependencies(self) -> bool:
-        """Whether a bundle has to bring them. The checks of a smoke.py are written to do without."""
+        """Whether a bundle has to bring them. Most checks of a smoke.py are written to do without."""
         recipe = self.job.recipe
-        return recipe.has_own_tests or bool(recipe.smoke_file and not recipe.has_smoke_checks)
+        only_loads = bool(recipe.smoke_file and not recipe.has_smoke_checks)
+        return recipe.has_own_tests or only_loads or recipe.options.smoke_needs_dependencies
 
     @cached_property
     def description(self) -> PackageDescription:

@@ -10,7 +10,7 @@ from datetime import datetime
 
 import pytest
 from packages import make_package
-from projects import small_project, write
+from projects import CHECKOUT, small_project, write
 
 from channelsmith.channel.publish import publish
 from channelsmith.plan.inputs import claims_of
@@ -95,6 +95,21 @@ def test_another_pytorch_is_refused_before_anything_is_loaded(tmp_path, claims, 
         "packages"
     ]
     assert len(package["refused"]) == 1 and reason in package["refused"][0]
+
+
+def test_a_module_that_the_site_lacks_is_named_and_hides_no_wrong_result(tmp_path):
+    (package,) = run(tmp_path, f"{GOOD}; import not_here")["packages"]
+    assert package["refused"] == ["this machine lacks the module not_here, which the package needs"]
+    assert is_failure(package) and "checks" not in package
+    (package,) = run(tmp_path, f"{GOOD.replace('4.0', '5.0')}; import not_here")["packages"]
+    assert [check["name"] for check in package["checks"] if not check["passed"]] == ["double", "op"]
+
+
+def test_only_a_test_that_names_the_model_checks_has_them_in_its_digest():
+    jobs = select_jobs(load_project(CHECKOUT), ["chamferdist", "fcos"], ["cpu"])
+    helpers = {job.name: {path.stem for path in job.recipe.smoke_helpers} for job in jobs}
+    assert helpers["chamferdist"] == {"detection_ops", "no_compiler", "point_ops"}
+    assert helpers["fcos"] == helpers["chamferdist"] | {"detection_models"}
 
 
 @pytest.fixture

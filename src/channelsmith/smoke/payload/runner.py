@@ -149,6 +149,7 @@ def run(request: RunnerRequest) -> RunnerReport:
     sys.path.append(str(HERE / "support"))
     files = files_of(request)
     smoke = smokekit.Smoke(prefix, files, device, request["launcher"])
+    smokekit.RECIPE_IMPORTS[:] = package.get("imports", ())
     is_pure, modules = is_pure_python(prefix, files), own_tests.top_modules(files)
     # Imports are all that such a package has to pass, so some must be its own.
     if (
@@ -165,7 +166,9 @@ def run(request: RunnerRequest) -> RunnerReport:
         unseen = watch.start() if device == "gpu" and package.get("kernels") else None
         run_smoke_file(smoke, folder / "smoke.py", device, files)
         lacking = missing_module(smoke.results, files) if request["runtime"] == "site" else None
-        if lacking and not smokekit.CHECKS:
+        # A wrong result is the package's fault, and must be recorded whatever else the machine lacks.
+        is_wrong = any(each["max_error"] is not None and not each["passed"] for each in smoke.results)
+        if lacking and not is_wrong:
             return {"refused": [f"this machine lacks the module {lacking}, which the package needs"]}
         is_empty = not (smokekit.CHECKS or smokekit.LOADERS or smoke.results)
         if is_empty and not (package.get("suite") or package.get("commands")):

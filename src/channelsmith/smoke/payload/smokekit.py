@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Check = Callable[["Smoke"], None]
 CHECKS: list[tuple[Check, Sequence[str]]] = []
 LOADERS: list[Check] = []
+# The modules under the recipe's test/imports, as it renders for this stack.
+RECIPE_IMPORTS: list[str] = []
 
 
 def check(*devices: str) -> Callable[[Check], Check]:

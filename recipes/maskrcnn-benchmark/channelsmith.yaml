@@ -1,0 +1,2 @@
+# Its smoke test runs whole models.
+smoke_needs_dependencies: true
