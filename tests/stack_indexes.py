@@ -73,10 +73,10 @@ def torch_files(cuda, *, cxx11_abi, kernels="sm_50 sm_70 sm_80 sm_90"):
     }
 
 
-def wheel(name, version, python, requires=(), files=None, glibc="2_28"):
+def wheel(name, version, python, requires=(), files=None, glibc="2_28", arch="x86_64"):
     """A wheel's file name and content."""
     tag = f"cp{python.replace('.', '')}"
-    tag = f"{tag}-{tag}-manylinux_{glibc}_x86_64"
+    tag = f"{tag}-{tag}-manylinux_{glibc}_{arch}"
     needs = "".join(f"Requires-Dist: {each}\n" for each in requires)
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
     content = io.BytesIO()
@@ -95,11 +95,11 @@ def index_files(wheels):
     """A simple index of these wheels, by path. It has a page for torch and one for torchvision."""
     files = {"torch/": b"", "torchvision/": b""}
     for file, content in wheels:
-        page = f"{file.partition('-')[0]}/"
+        page = f"{file.partition('-')[0].replace('_', '-')}/"
         link = (
             f'<a href="{file.replace("+", "%2B")}#sha256={hashlib.sha256(content).hexdigest()}">{file}</a>\n'
         )
-        files[page] += link.encode()
+        files[page] = files.get(page, b"") + link.encode()
         files[page + file] = content
     return files
 

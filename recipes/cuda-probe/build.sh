@@ -13,9 +13,12 @@ for architecture in $cuda_arch_list; do
     [[ $architecture != *+PTX ]] || flags+=("-gencode=arch=compute_$number,code=compute_$number")
 done
 [ ! -d "$PREFIX/include/nvidiacub" ] || flags+=("-I$PREFIX/include/nvidiacub")
-for libraries in "$PREFIX"/targets/*/lib; do
+for libraries in "$PREFIX"/targets/*/lib "$PREFIX"/lib/python3*/site-packages/nvidia/cu[0-9]*/lib; do
     [ ! -d "$libraries" ] || flags+=("-L$libraries")
 done
+# nvcc looks for its own files under the host compiler's processor. The headers are the same for all.
+targets=("${nvcc%/bin/nvcc}"/targets/*)
+[[ ! -d ${targets[0]} || -d ${nvcc%/bin/nvcc}/targets/$CUDA_TARGET ]] || flags+=("--target-directory=${targets[0]##*/}")
 standard=c++17
 [[ $cuda_compiler_version != 10.* ]] || standard=c++14
 

@@ -120,7 +120,9 @@ def solve_environment(
 def _spare_aliases(solved: Sequence[Record], ours: Iterable[Record]) -> list[Record]:
     """The aliases of what the environment holds, so that the site can add packages that need them."""
     names = {record.name for record in solved}
-    spare = (record for record in ours if is_alias(record.index) and record.name not in names)
+    aliases = (record for record in ours if is_alias(record.index) and record.name not in names)
+    # A wheel that stands in for a channel's package is listed as an alias too, but is far from empty.
+    spare = (record for record in aliases if "python" not in map(spec_name, record.index["depends"]))
     fitting = (
         alias
         for alias in sorted(spare, key=lambda record: rank(record.index))

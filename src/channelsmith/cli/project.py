@@ -62,23 +62,43 @@ class AddPlatformOutput(JsonObject):
 
     platform: str = about("The conda platform, such as linux-ppc64le.")
     changes: list[str] = about("A sentence for each change to channel.yaml. Empty if it had the platform.")
+    also_added: list[str] = about("The recipes that were written for packages which no channel has there.")
+    notes: list[str] = about("Why a recipe of the stack cannot be built or installed on the platform.")
 
 
 @command("add-platform")
 @argument("name", "P", "The platform, such as linux-ppc64le or aarch64.")
+@click.option("--stack", metavar="S", help="Add it to this stack alone, whatever its toolchain.")
 @json_option(AddPlatformOutput)
 @click.pass_obj
-def add_platform(folder: Path, name: str, as_json: bool) -> None:
+def add_platform(folder: Path, name: str, stack: str | None, as_json: bool) -> None:
     """Have the next build make packages for another CPU architecture.
 
     It adds the platform to each stack that can cross-build, and to each recipe of a default stack whose
     package can be converted. It changes only channel.yaml, and builds nothing.
+
+    With --stack, it first makes sure that the stack's PyTorch, CUDA and compilers exist for the platform.
+    Where the channels lack a Python package there, it writes a recipe that repacks the package's wheel.
     """
-    platform = platform_named(name)
-    changes = new_platform.add_platform(load_project(folder), platform)
-    if as_json:
-        print_json(AddPlatformOutput(platform=platform.subdir, changes=changes))
-    elif changes:
-        say("\n".join([f"Added {platform.subdir}:", *(f"  {change}" for change in changes)]))
+    # Loaded late: init should not wait for the solver.
+    from channelsmith.authoring.stack_platform import AddedPlatform, add_platform_to_stack
+
+    project, platform = load_project(folder), platform_named(name)
+    if stack is None:
+        added = AddedPlatform(new_platform.add_platform(project, platform), [], [])
     else:
-        say(f"The project already has {platform.subdir}.")
+        added = add_platform_to_stack(project, platform, stack)
+    if as_json:
+        recipes = [each.folder for each in added.stand_ins]
+        print_json(
+            AddPlatformOutput(
+                platform=platform.subdir, changes=added.changes, also_added=recipes, notes=added.notes
+            )
+        )
+        return
+    if added.changes:
+        say("\n".join([f"Added {platform.subdir}:", *(f"  {change}" for change in added.changes)]))
+    else:
+        say(f"The {'project' if stack is None else 'stack'} already has {platform.subdir}.")
+    for note in added.notes:
+        say(f"Note: {note}")

@@ -19,11 +19,24 @@ class PypiNames(BaseModel):
 
     conda: dict[str, str]
     other_versions: list[str]
+    wheels: dict[str, str]
 
 
 @cache
 def pypi_names() -> PypiNames:
     return Document.read(Path(__file__).parent / "data" / "pypi_names.yaml").validated(PypiNames)
+
+
+def pypi_project(conda_name: str) -> str | None:
+    """The project whose wheels hold what a conda package does. None if its name means another on PyPI."""
+    names = pypi_names()
+    renamed = (
+        project
+        for project, name in names.conda.items()
+        if name == conda_name and project not in names.other_versions
+    )
+    same = canonicalize_name(conda_name)
+    return names.wheels.get(conda_name) or next(renamed, None if same in names.conda else same)
 
 
 def _conda_bound(bound: Specifier) -> str | None:

@@ -32,6 +32,17 @@ class Command(Enum):
     def folder(self) -> str:
         return self.value.partition("/")[0]
 
+    def script(self, python: str) -> str:
+        """The script that `python` runs for it. The build machine's Python must not install into itself."""
+        return _FOR_CROSS_BUILDS.get(self, self.value) if python == BUILD_PYTHON else self.value
+
+
+# In a cross-build the host environment's Python cannot run here.
+BUILD_PYTHON = "$BUILD_PREFIX/bin/python"
+_FOR_CROSS_BUILDS = {
+    Command.INSTALL_WHEELS: "cross_wheel/install_for_target.py",
+    Command.BUILD_WHEEL: "cross_backend/build_emulated.py",
+}
 
 # The folder of logic for recipes that compile a Python package with a script of their own.
 COMPILED = "compiled"
@@ -60,7 +71,8 @@ class BuildLogic:
 
 def expand_commands(script: str, python: str) -> str:
     """`script` with each command spelled out, so that any engine can run it with no channelsmith at hand."""
-    return _WORD.sub(lambda m: f"{python} $RECIPE_DIR/../{SHARED_FOLDER}/{_BY_WORD[m[0]].value}", script)
+    folder = f"$RECIPE_DIR/../{SHARED_FOLDER}"
+    return _WORD.sub(lambda match: f"{python} {folder}/{_BY_WORD[match[0]].script(python)}", script)
 
 
 def _files_in(folder: Path) -> dict[str, Path]:
@@ -87,13 +99,16 @@ def _folders_named_in(content: bytes) -> tuple[str, ...]:
     return tuple(_PATH.findall(decode_text(content, strict=False)))
 
 
-def read_build_logic(recipe: str, shared: Path, scripts: Iterable[str], other_text: str = "") -> BuildLogic:
+def read_build_logic(
+    recipe: str, shared: Path, scripts: Iterable[str], other_text: str = "", python: str = "$PYTHON"
+) -> BuildLogic:
     """Commands count in `scripts`. A path under _shared counts anywhere, also inside the logic itself."""
     script = "\n".join(scripts)
     calls: dict[Command, list[str]] = {}
     for word, arguments in _CALL.findall(_COMMENT.sub("", script).replace("\\\n", " ")):
         calls.setdefault(_BY_WORD[word], []).extend(arguments.split())
-    waiting = [*(command.folder for command in calls), *_PATH.findall(f"{script}\n{other_text}")]
+    waiting = [command.script(python).partition("/")[0] for command in calls]
+    waiting += _PATH.findall(f"{script}\n{other_text}")
     folders: set[str] = set()
     files: dict[str, Path] = {}
     while waiting:

@@ -111,8 +111,11 @@ class Graph:
             job.set_indirect(indirect_names(self._project.locks / f"{job.slot}.json"))
 
     def _aliases(self, stack: str, platform: Platform) -> list[Job]:
-        """Only a PyTorch that we build has any, as another channel's may need that channel's `pytorch`."""
-        aliases: list[Job] = []
+        """PyTorch's, and the stack's recipes that stand in for a channel's package.
+
+        Only a PyTorch that we build has any, as another channel's may need that channel's `pytorch`.
+        """
+        config, aliases = self._project.config, list[Job]()
         for name, recipes in ALIAS_RECIPES.items():
             package = other_name(self._project.pins(stack, platform), name)
             folder = package and self._folder_of(package, stack, platform)
@@ -125,7 +128,10 @@ class Graph:
                 break
             require_own_labels(self._project, stack)
             aliases += [job for recipe in recipes for job in self.jobs(recipe, stack, platform)]
-        return aliases
+        listed = (self._jobs.get((name, stack, platform.subdir), ()) for name in config.stacks[stack].recipes)
+        if stand_ins := [job for jobs in listed for job in jobs if job.recipe.options.alias]:
+            require_own_labels(self._project, stack)
+        return list(dict.fromkeys([*aliases, *stand_ins]))
 
     def _provider(self, job: Job, kind: str, package: str, specs: Sequence[str]) -> Job | None:
         """The job that makes a package which `job` needs, if it is one of ours."""

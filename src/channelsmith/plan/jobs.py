@@ -16,7 +16,7 @@ from channelsmith.project import CONFIG_FILE, Project
 from channelsmith.util.errors import InputError, suggest
 
 # A stack with no recipes yet builds this, which shows that its pins fit together.
-_WITHOUT_RECIPES = "channel-devel"
+DEVEL_RECIPE = "channel-devel"
 
 
 def select_jobs(
@@ -78,7 +78,7 @@ def _listed_jobs(
         (name, stack, target)
         for stack, config in project.config.stacks.items()
         if stack in stacks or not stacks
-        for name in config.recipes or [_WITHOUT_RECIPES]
+        for name in config.recipes or [DEVEL_RECIPE]
         for target in map(platform_named, dict.fromkeys([*config.platforms, *config.also_for.get(name, ())]))
         if subdir in (None, target.subdir)
     ]

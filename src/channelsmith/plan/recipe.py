@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from channelsmith.plan.build_logic import BUILD_PYTHON as BUILD_PYTHON
 from channelsmith.plan.build_logic import COMPILED, BuildLogic, Command, read_build_logic, shared_folder
 from channelsmith.plan.own_tests import SUITE_FILE, Suite, only_loads, rattler_commands, without_pip_check
 from channelsmith.project import builtin
@@ -22,8 +23,6 @@ SMOKE_FILE = "smoke.py"
 # A test that names any built-in module gets all of these, as the digests of stored evidence count them all.
 _FIRST_SMOKE_HELPERS = ("detection_ops", "no_compiler", "point_ops")
 OPTIONS_FILE = "channelsmith.yaml"
-# In a cross-build the host environment's Python cannot run here.
-BUILD_PYTHON = "$BUILD_PREFIX/bin/python"
 
 # Under this key, the description of a recipe.yaml's output holds rattler-build's own rendering of it.
 RATTLER_KEY = "rattler-build"
@@ -207,7 +206,7 @@ class Recipe:
     def logic(self) -> BuildLogic:
         in_files = (decode_text(path.read_bytes(), strict=False) for path in self._script_files())
         scripts = [*self.texts("build", "script"), *in_files]
-        return read_build_logic(self.folder.name, self.shared, scripts, str(self.meta))
+        return read_build_logic(self.folder.name, self.shared, scripts, str(self.meta), self.python)
 
     def _script_files(self) -> list[Path]:
         if self.whole.makes_package:
@@ -326,10 +325,18 @@ class Recipe:
     def has_smoke_checks(self) -> bool:
         return bool(self.smoke_file and not only_loads(self.smoke_file))
 
+    @property
+    def _is_tested_only_once_installed(self) -> bool:
+        """No engine can test a cross-build. The parts of the stack are loaded by all other tests."""
+        is_exempt = self.options.convertible or self.options.alias or self.is_part_of_stack
+        return self.python == BUILD_PYTHON and not is_exempt
+
     @cached_property
     def test_commands(self) -> list[str]:
-        """The recipe's own test, as shell commands, unless smoke.py's checks stand for it."""
-        if self.has_smoke_checks or not self.must_run(self.name):
+        """The recipe's own test, as shell commands, unless the engine has run it and that is enough."""
+        if (
+            self.has_smoke_checks or not self.must_run(self.name)
+        ) and not self._is_tested_only_once_installed:
             return []
         own = in_shell(self.texts("test", "commands"))
         own += [line for test in self._rattler_tests for line in rattler_commands(test)]
@@ -348,7 +355,8 @@ class Recipe:
     @property
     def has_test(self) -> bool:
         """Whether `smoke` has anything to run. Imports alone are enough for a package of pure Python."""
-        imports = self.texts("test", "imports") and self.must_run(self.name)
+        is_wanted = self.must_run(self.name) or self._is_tested_only_once_installed
+        imports = is_wanted and self.texts("test", "imports")
         return bool(self.smoke_file or imports or self.has_own_tests)
 
     @property

@@ -13,12 +13,15 @@ from channelsmith.project import Project
 from channelsmith.project.stack import CONDA_FORGE_CUDA, CUDATOOLKIT_DEV, Stack
 from channelsmith.project.variants import FILE_NAME
 from channelsmith.util.errors import InputError
+from channelsmith.util.versions import parse_version
 
 KINDS = ("build", "host", "run", "run_constrained")
 # A pin that the engine works out during the build, as in `numpy @pin_compatible('numpy', max_pin='x.x')`.
 DEFERRED_PIN = re.compile(r"(\S+) @(pin_compatible|pin_subpackage)(\(.*\))")
 
 _DEFAULT_COMPILERS = {"c": "gcc", "cxx": "gxx", "fortran": "gfortran", "cuda": "cuda-nvcc"}
+# nvcc for the machine that builds, without a host compiler.
+_NVCC_ALONE = "cuda-nvcc-impl"
 _BARE_VERSION = re.compile(r"\S+ \d[\w.]*")
 _NO_SPACE = re.compile(r"^([\w.-]+)(?=[<>!~]|==)")
 
@@ -66,6 +69,8 @@ def complete_requirements(project: Project, recipe: Recipe) -> None:
     if Command.BUILD_EXTENSION in recipe.logic.calls:
         for kind, implied in _extension_requirements(recipe, project.config.name).items():
             listed[kind] = _merged(listed[kind], list(map(_spelled_out, implied)))
+    if recipe.python == BUILD_PYTHON and not recipe.stack.is_debian:
+        _cross_against_pytorch(recipe, listed)
     pytorch = StacksPyTorch(project, recipe)
     pytorch.bind(listed)
     # With these, a recipe need not be written for cross-builds.
@@ -102,9 +107,8 @@ def _use_stacks_toolchain(recipe: Recipe, listed: dict[str, list[str]]) -> None:
     recipe.languages.update(each for each in _DEFAULT_COMPILERS if each in found)
     replacements = {}
     if stack.is_debian:
-        # The target's own Python runs under an emulator, so nothing has to stand in for it or for PyTorch.
-        for_cross_python = (f"cross-python_{stack.platform.subdir}", "pytorch", "libtorch", "torchvision")
-        replacements = dict.fromkeys((*names, _package_name(stack, "c", "stdlib"), *for_cross_python), "")
+        unused = (*names, _package_name(stack, "c", "stdlib"), *_for_cross_python(stack))
+        replacements = dict.fromkeys(unused, "")
         if "numpy" not in stack.pins:
             listed["host"] = ["numpy *" if spec == "numpy 1.*" else spec for spec in listed["host"]]
     elif "cuda" in recipe.languages and stack.cuda_provider not in (None, CONDA_FORGE_CUDA):
@@ -112,6 +116,32 @@ def _use_stacks_toolchain(recipe: Recipe, listed: dict[str, list[str]]) -> None:
     listed["build"] = [
         each for spec in listed["build"] if (each := replacements.get(required_name(spec), spec))
     ]
+
+
+def _for_cross_python(stack: Stack) -> tuple[str, ...]:
+    """The build requirements that are of no use where the target's own Python runs under an emulator."""
+    return (f"cross-python_{stack.platform.subdir}", "pytorch", "libtorch", "torchvision")
+
+
+def _cross_against_pytorch(recipe: Recipe, listed: dict[str, list[str]]) -> None:
+    """The target's own PyTorch runs the build, and brings the CUDA libraries to link with.
+
+    So the build machine's nvcc is enough, and no channel has to serve a CUDA toolkit for the target.
+    """
+    stack = recipe.stack
+    torch = {"pytorch", "libtorch", stack.pytorch_package}
+    in_host = set(map(required_name, listed["host"]))
+    if not (recipe.is_extension or ("python" in in_host and in_host & torch)):
+        return
+    listed["build"] = [
+        spec for spec in listed["build"] if required_name(spec) not in _for_cross_python(stack)
+    ]
+    for position, spec in enumerate(listed["build"]):
+        if required_name(spec) == _package_name(stack, "cuda", "compiler"):
+            version = _pinned(stack, "cuda_compiler_version")
+            listed["build"][position] = nvcc_spec(stack, is_cross=True)
+            # What the compiler's own package would have exported.
+            listed["run"].append(f"cuda-version >={version},<{parse_version(version)[0] + 1}")
 
 
 def _pinned(stack: Stack, key: str) -> str:
@@ -130,8 +160,10 @@ def _cuda_compiler(stack: Stack) -> str:
     return packages.get(provider, "")
 
 
-def nvcc_spec(stack: Stack) -> str:
+def nvcc_spec(stack: Stack, *, is_cross: bool = False) -> str:
     """The package with which an extension's CUDA code is compiled. Empty where nvcc is no conda package."""
+    if is_cross and stack.cuda_provider == CONDA_FORGE_CUDA:
+        return f"{_NVCC_ALONE} {_pinned(stack, 'cuda_compiler_version')}.*"
     return _spelled_out(_cuda_compiler(stack))
 
 

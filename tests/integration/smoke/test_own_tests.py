@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -51,7 +52,7 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture
 def run(prefix, tmp_path):
-    def run(files=None, commands=None, prefix=prefix, runtime="site", imports=("ops",), **suite):
+    def run(files=None, commands=None, prefix=prefix, runtime="site", imports=("ops",), launcher=(), **suite):
         for name, data in runner_files([]).items():
             write(tmp_path / "run" / name, data.decode())
         write(tmp_path / "run/manifest.json", "{}")
@@ -77,7 +78,7 @@ def run(prefix, tmp_path):
             package["suite"] = given.model_dump()
         env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         env |= {"PYTHONPATH": str(prefix / SITE)} if runtime == "installed" else {}
-        setting = {"prefix": str(prefix), "device": "cpu", "runtime": runtime, "launcher": []}
+        setting = {"prefix": str(prefix), "device": "cpu", "runtime": runtime, "launcher": list(launcher)}
         result = run_packages(tmp_path / "run", [package], [sys.executable], env, **setting)
         SMOKE_RESULT.validate_json(json.dumps(result))
         return result["packages"][0] | {"summary": "\n".join(summary(result))}
@@ -216,3 +217,16 @@ def test_a_pure_package_is_imported_even_if_its_recipe_names_none_of_its_modules
     assert has_evidence(run(prefix=tmp_path / "pure", runtime="installed", imports=["site"]))
     write(tmp_path / "pure" / SITE / "unlisted.py", "import undeclared")
     assert is_failure(run(prefix=tmp_path / "pure", runtime="installed", imports=["site"]))
+
+
+def test_commands_start_the_environments_programs_through_the_emulator(run, prefix, tmp_path):
+    foreign = shutil.copytree(prefix, tmp_path / "foreign")
+    (foreign / "bin/python").symlink_to(sys.executable)
+    write(foreign / "bin/ops-tool", f"#!{foreign}/bin/python\nprint('a script')\n")
+    emulator = write(tmp_path / "emulate", f'#!/bin/sh\necho "$@" >>{tmp_path}/started\nexec "$@"\n')
+    emulator.chmod(0o755)
+    commands = 'ops-info by-name\n"$PREFIX/bin/ops-info" by-path\nops-tool | grep "a script"'
+    assert has_evidence(run(commands=commands, prefix=foreign, launcher=[str(emulator)]))
+    assert (tmp_path / "started").read_text().replace(f"{foreign}/bin/", "").splitlines() == [
+        *("ops-info by-name", "ops-info by-path", "python ops-tool")
+    ]

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from channelsmith.authoring.add.origin import SOURCES
 from channelsmith.project import CONFIG_FILE, Project, load_project
-from channelsmith.project.editing import replace_content, with_items
+from channelsmith.project.editing import Keys, replace_content, with_items
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import replacing, sha256_of
@@ -45,13 +45,19 @@ class Changes:
             folder.mkdir()
             self._undo.callback(_remove_if_empty, folder)
 
-    def write(self, path: Path, content: bytes) -> None:
+    def expect(self, path: Path) -> None:
+        """Takes back whatever is written to this file from now on."""
         self._make_folder(path.parent)
         if path.exists():
             self._undo.callback(replace_content, path, path.read_bytes())
-            replace_content(path, content)
         else:
             self._undo.callback(path.unlink, missing_ok=True)
+
+    def write(self, path: Path, content: bytes) -> None:
+        self.expect(path)
+        if path.exists():
+            replace_content(path, content)
+        else:
             path.write_bytes(content)
 
     def write_all(self, folder: Path, texts: Mapping[str, str]) -> None:
@@ -71,9 +77,12 @@ class Changes:
             )
 
     def list_recipes(self, recipes: Sequence[str], stacks: Sequence[str]) -> None:
+        self.add_items([(("stacks", stack, "recipes"), recipe) for stack in stacks for recipe in recipes])
+
+    def add_items(self, additions: Sequence[tuple[Keys, str]]) -> None:
+        """Adds each item to the list in channel.yaml that its keys lead to."""
         config = (self.root / CONFIG_FILE).resolve()
-        listings = [(("stacks", stack, "recipes"), recipe) for stack in stacks for recipe in recipes]
-        self.write(config, with_items(config, listings))
+        self.write(config, with_items(config, additions))
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -41,7 +42,7 @@ def requirement_line(dependency: Dependency) -> str:
     return f"{spec}  # [{condition}]" if condition else spec
 
 
-def recipe_files(draft: Draft) -> dict[str, str]:
+def filled(template: str, context: Mapping[str, object]) -> str:
     # Other delimiters, since what is written is itself a Jinja template.
     templates = Environment(
         "<%", "%>", "<<", ">>", "<#", "#>",
@@ -51,6 +52,10 @@ def recipe_files(draft: Draft) -> dict[str, str]:
         keep_trailing_newline=True,
     )  # fmt: skip
     templates.filters |= {"quoted": quoted, "line": requirement_line}
+    return templates.get_template(template).render(context)
+
+
+def recipe_files(draft: Draft) -> dict[str, str]:
     extension = draft.extension
     home = (extension.home or "").partition("#")[0]
     context = {
@@ -65,7 +70,7 @@ def recipe_files(draft: Draft) -> dict[str, str]:
         "takes_version_from_git": any(each.name in ("setuptools_scm", "hatch-vcs") for each in draft.host),
     }
     names = ["meta.yaml", "smoke.py", *[SUITE_FILE] * bool(extension.suite)]
-    files = {name: templates.get_template(f"{name}.in").render(context) for name in names}
+    files = {name: filled(f"{name}.in", context) for name in names}
     return files | {OPTIONS_FILE: facts_text(extension.facts)}
 
 

@@ -54,3 +54,7 @@ other_versions:
   - opencv-python-headless
   - pillow-simd
   - sklearn
+
+# Where several projects share a conda name, the one whose wheels can stand in for it.
+wheels:
+  py-opencv: opencv-python-headless

@@ -74,7 +74,7 @@ def pinned_specs(work: Workload) -> dict[str, str]:
     for role, spec, version in zip(COMPILERS, compiler_specs(stack), is_pinned, strict=True):
         specs[role] = spec if version else ""
     if stack.has_cuda and stack.cuda_provider and stack.cuda_version:
-        specs[NVCC] = nvcc_spec(stack)
+        specs[NVCC] = nvcc_spec(stack, is_cross=any(job.is_cross for job in work.jobs))
     return {role: spec for role, spec in specs.items() if spec}
 
 

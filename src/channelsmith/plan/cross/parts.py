@@ -10,6 +10,7 @@ from typing import Any
 from channelsmith.conda.platforms import Platform, host_platform
 from channelsmith.plan.build_logic import Command
 from channelsmith.plan.jobs import Job
+from channelsmith.plan.recipe import Recipe
 from channelsmith.project import Project
 from channelsmith.util.errors import InputError
 from channelsmith.util.files import read_versioned_json, write_text
@@ -64,16 +65,23 @@ def part_named(name: str, platform: Platform, gcc: str = "") -> Part:
     return Part(name, platform.subdir, packages, "closure" in table, listed("without"), listed("keep"))
 
 
+def _runs_targets_python(recipe: Recipe) -> bool:
+    """A recipe that names cross-python has its own way to do without."""
+    has_own_way = any(spec.startswith("cross-python_") for spec in recipe.requirements("build"))
+    by_command = recipe.is_extension or Command.BUILD_WHEEL in recipe.logic.calls
+    return by_command or (recipe.compiles_for_python and not has_own_way)
+
+
 def parts_of(job: Job) -> list[Part]:
     if not job.is_cross or job.converted_from:
         return []
     stack, recipes = job.recipe.stack, [stage.recipe for stage in job.stages]
-    is_extension = any(recipe.is_extension for recipe in recipes)
+    is_emulated = any(map(_runs_targets_python, recipes)) or (stack.is_debian and job.compiles)
     names = [
         *(["python"] if any(recipe.logic.uses(Command.REPACK_DEBIAN) for recipe in recipes) else []),
         *(["compiler"] if stack.is_debian and job.compiles else []),
         *(["cuda"] if stack.is_debian and job.compiles_cuda else []),
-        *(EMULATION if is_extension or (stack.is_debian and job.compiles) else []),
+        *(EMULATION if is_emulated else []),
     ]
     return [part_named(name, job.platform, stack.gcc_major) for name in names]
 

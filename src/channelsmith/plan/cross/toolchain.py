@@ -102,7 +102,7 @@ class CrossTools:
 
     def build_variables(self, job: Job) -> dict[str, str]:
         roots = self._roots(job, parts_of(job))
-        env = {}
+        env = {"CROSS_ARCH": job.platform.arch} if job.is_cross else {}
         if "emulator" in roots:
             env["CROSS_EMULATOR"] = _emulator(roots, job.platform)
         if "compiler" in roots:

@@ -1,5 +1,6 @@
 """The environments that a job needs, as requests to the solver."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,6 +64,10 @@ class Request:
     kind: str
     # Whether the engine creates it during the build. Only those are locked.
     is_used: bool
+
+    def asking(self, specs: Sequence[str]) -> "Request":
+        """The same environment, with other specs."""
+        return replace(self, specs=list(specs))
 
 
 def requests_of(project: Project, job: Job) -> dict[str, Request]:

@@ -161,6 +161,15 @@ def solve_request(request: Request, solver: Solver, preferred: Iterable[Record] 
     return _solve(with_offers(request), solver, preferred)[0]
 
 
+def why_unsolvable(request: Request, solver: Solver) -> str | None:
+    try:
+        solve_request(request, solver)
+    except UnsolvableError as error:
+        absent = dict.fromkeys(_missing(request, solver))
+        return f"no channel serves {', '.join(absent)}" if absent else first_lines(error.message)
+    return None
+
+
 def solve_installed(project: Project, job: Job, others: Sequence[str], solver: Solver) -> list[Record]:
     """What other channels give when the job's package is installed with `others`. Raises UnsolvableError."""
     request = requests_of(project, job)[job.name_in_lock("test")]

@@ -103,7 +103,18 @@ def _recipe(blank: Recipe, rendering: Rendering, rendered: Data, tag: str) -> Re
         rendering.variables,
         is_outside or bool(rendering.sources),
     )
-    return replace(blank, meta=copy.deepcopy(rendered["meta"]), stack=stack, variant=variant, languages=set())
+    recipe = replace(
+        blank, meta=copy.deepcopy(rendered["meta"]), stack=stack, variant=variant, languages=set()
+    )
+    # A package for every platform is built in environments of this machine's, so it is no cross-build.
+    if recipe.python == BUILD_PYTHON and _is_noarch(recipe.meta):
+        return replace(recipe, python="$PYTHON")
+    return recipe
+
+
+def _is_noarch(meta: Data) -> bool:
+    builds = (each.get("build") for each in meta.get("outputs") or [meta] if each.get("type") != "staging")
+    return all(isinstance(build, dict) and build.get("noarch") for build in builds)
 
 
 def _tags(variants: list[dict[str, str]]) -> list[str]:

@@ -55,6 +55,20 @@ def machine_code(prefix: Path, files: Collection[str]) -> list[Path]:
     return [path for path in paths if path.is_file() and not path.is_symlink() and is_elf(path)]
 
 
+def emulated_programs(prefix: Path, launcher: list[str]) -> dict[str, list[str]]:
+    """How to start each program of an environment that is for another processor."""
+    commands = {}
+    for path in filter(Path.is_file, prefix.glob("bin/*")):
+        with path.open("rb") as file:
+            head = file.read(1024)
+        if head.startswith(b"\x7fELF"):
+            commands[path.name] = [*launcher, str(path)]
+        # With a long prefix, conda starts a script's Python from its second line.
+        elif re.match(rb"#!(.*python|/bin/sh\n'''exec' .*python)", head):
+            commands[path.name] = [*launcher, str(prefix / "bin" / "python"), str(path)]
+    return commands
+
+
 def top_modules(files: Collection[str]) -> list[str]:
     found = (re.search(r"site-packages/(\w+)(?:/.*)?(?:\.py|\.so|\.[\w-]+\.so)$", name) for name in files)
     return sorted({match[1] for match in found if match} - {"test", "tests", "__pycache__"})
@@ -84,6 +98,7 @@ class OwnTests:
             {each.resolve() for each in self._prefix.glob("lib/python*/site-packages")}
         )
         self._python = [*request["launcher"], sys.executable]
+        self._emulated = emulated_programs(self._prefix, request["launcher"]) if request["launcher"] else {}
         self._tools, self._work = Path("tools").resolve(), Path("work").resolve()
         self.observed = Observed()
 
@@ -128,8 +143,9 @@ class OwnTests:
         (tools / "path/sitecustomize.py").write_text(
             "from channelsmith_smoke import observer\nobserver.start()\n"
         )
-        for name, module in {"python": [], "python3": [], "pytest": ["-m", "pytest"]}.items():
-            words = " ".join(map(shlex.quote, [*self._python, *module]))
+        pythons = {"python": self._python, "python3": self._python, "pytest": [*self._python, "-m", "pytest"]}
+        for name, command in {**self._emulated, **pythons}.items():
+            words = " ".join(map(shlex.quote, command))
             (tools / "bin" / name).write_text(f'#!/bin/sh\nexec {words} "$@"\n')
             (tools / "bin" / name).chmod(0o755)
         site_packages = list(map(str, self._site_packages))
@@ -175,7 +191,13 @@ class OwnTests:
             # The dynamic loader then names each program that it starts.
             env.update(LD_DEBUG="libs", LD_DEBUG_OUTPUT=str(self._tools / "loader"))
         activate = 'for hook in "$PREFIX"/etc/conda/activate.d/*.sh; do [ ! -f "$hook" ] || . "$hook"; done'
-        (self._tools / "commands.sh").write_text(f"{activate}\nset -ex\n{script}\n")
+        # bash looks for a function before a file, even under a name such as $PREFIX/bin/tool.
+        by_path = "".join(
+            f'{path}() {{ {shlex.quote(str(self._tools / "bin" / path.name))} "$@"; }}\n'
+            for path in (self._prefix / "bin" / name for name in self._emulated)
+            if shlex.quote(str(path)) == str(path) and "=" not in str(path)
+        )
+        (self._tools / "commands.sh").write_text(f"{by_path}{activate}\nset -ex\n{script}\n")
         error = self._call(["bash", str(self._tools / "commands.sh")], env, COMMANDS_SECONDS, (0,))
         if error:
             self.observed.fail("test commands", f"they {error}")

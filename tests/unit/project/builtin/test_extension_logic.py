@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from crafted import elf_header
 from projects import builtin_script, write
 from recording import calls, recording_compiler, recording_cuda
 
@@ -330,3 +331,21 @@ def test_only_headers_that_nothing_comes_before_are_precompiled(tmp_path, text, 
     )
     (tmp_path / "a.cpp").write_bytes(text.encode())
     assert headers.leading_headers(tmp_path / "a.cpp", []) == expected
+
+
+def test_a_cross_build_takes_this_machines_nvcc_and_the_targets_libraries(cuda102, monkeypatch):
+    toolkit, arm = cuda102 / "build/pkgs/cuda-toolkit", elf_header(183)
+    (toolkit / "targets/x86_64-linux/include").mkdir(parents=True)
+    (toolkit / "lib64/libcudart.so").write_bytes(elf_header(62))
+    write(cuda102 / "host/bin/python", "").write_bytes(arm)
+    monkeypatch.setenv("CROSS_ARCH", "aarch64")
+    monkeypatch.setenv("CUDA_TARGET", "sbsa-linux")
+    with pytest.raises(SystemExit, match="libcudart for that processor is in none of"):
+        build.build_environment(cuda102 / "tools", build.find_cuda("10.2"), [])
+
+    vendored = write(cuda102 / "host/lib/python3.7/site-packages/torch/lib/libcudart-80664282.so.10.2", "")
+    vendored.write_bytes(arm)
+    home = Path(build.build_environment(cuda102 / "tools", build.find_cuda("10.2"), [])["CUDA_HOME"])
+    assert (home / "lib64/libcudart.so").resolve() == vendored
+    subprocess.run([home / "bin/nvcc", "-c", "a.cu"], check=True)
+    assert "--target-directory=x86_64-linux" in calls(cuda102 / "calls")[-1]

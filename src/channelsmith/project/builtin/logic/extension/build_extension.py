@@ -14,11 +14,13 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from cmake_setup import cmake_environment
 from compile_jobs import compile_jobs, nvcc_threads
 from compiler_shim import CXX_SUFFIXES
+from cross_cuda import for_target, target_flags
 from toolchain import CudaToolkit, find_cuda, version_tuple
 
 HERE = Path(__file__).resolve().parent
@@ -44,10 +46,12 @@ def write_script(path: Path, command: list[str]) -> Path:
     return path
 
 
-def write_shim(path: Path, settings: dict) -> Path:
+def write_shim(path: Path, settings: dict, first_flags: Sequence[str] = ()) -> Path:
     """A compiler that corrects its command line first; see compiler_shim.py."""
     settings_file = path.with_name(path.name + ".json")
-    write_script(path, [sys.executable, "-S", str(HERE / "compiler_shim.py"), str(settings_file)])
+    write_script(
+        path, [sys.executable, "-S", str(HERE / "compiler_shim.py"), str(settings_file), *first_flags]
+    )
     settings_file.write_text(json.dumps(settings))
     return path
 
@@ -69,7 +73,11 @@ def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: 
     host = real_compiler("CXX")
     nvcc = {**shim, "compiler": str(cuda.nvcc), "host_compiler": host, "nvcc_flags": flags}
     nvcc.update(cuda_major=cuda.version[0], architectures=pin("cuda_arch_list"))
-    write_shim(home / "bin" / "nvcc", nvcc)
+    first_flags = []
+    if "CROSS_ARCH" in os.environ:
+        cuda = for_target(cuda, scratch / "target-libraries")
+        first_flags = [*target_flags(cuda), f"-L{home}/lib64"]
+    write_shim(home / "bin" / "nvcc", nvcc, first_flags)
     cuda.link_into(home)
     env = {"FORCE_CUDA": "1", "CUDA_HOME": str(home), "TORCH_CUDA_ARCH_LIST": pin("cuda_arch_list")}
     # From 11.0 the toolkit has its own CUB, and another one beside it breaks Thrust.
@@ -77,6 +85,13 @@ def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: 
     if cuda.version < (11, 0) and cub.is_dir():
         env["CUB_HOME"] = str(cub)
     return env
+
+
+def cross_sysroot() -> str | None:
+    """Debian's toolchain is handed its sysroot, and conda's compilers name theirs as they are activated."""
+    if "CROSS_ARCH" not in os.environ:
+        return None
+    return os.environ.get("CROSS_SYSROOT") or os.environ.get("CONDA_BUILD_SYSROOT")
 
 
 def build_environment(
@@ -104,8 +119,8 @@ def build_environment(
         "last_includes": [str(each) for each in (scratch / "cuda/include", *cuda.extra_includes)]
         if cuda
         else [],
-        "sysroot": os.environ.get("CROSS_SYSROOT"),
-        "own_folders": [str(prefix), str(source), str(scratch)],
+        "sysroot": cross_sysroot(),
+        "own_folders": [*links.values(), str(scratch)],
         "compat": str(compat) if compat.is_dir() else None,
     }
     # conda's nvcc activation passes -ccbin through these, which would make it twice.

@@ -97,7 +97,8 @@ def find_cuda(pinned: str) -> CudaToolkit:
 
     # The host prefix holds the target's libraries, so it goes first.
     roots = roots if site else [prefix, *roots]
-    targets = "targets/" + os.environ.get("CUDA_TARGET", "*")
+    # In a cross-build any processor's headers will do, and cross_cuda.py finds the libraries.
+    targets = "targets/" + ("*" if "CROSS_ARCH" in os.environ else os.environ.get("CUDA_TARGET", "*"))
     roots = [folder for root in roots for folder in (*sorted(root.glob(targets)), root)]
     include = _first([root / "include" for root in roots], "cuda_runtime.h", "cuda_runtime.h")
     libraries = [

@@ -27,7 +27,10 @@ requirements:
     - setuptools <82
 {% if accelerator == "cuda" and cuda_provider == "conda-forge" %}
     - cuda-version {{ cuda_compiler_version }}.*
+{% if build_platform == target_platform or pytorch_builder not in ("makers", "upstream") %}
+    # In a cross-build, nvcc brings these headers and upstream's wheels bring the library.
     - cuda-cudart-dev
+{% endif %}
 {% if pytorch_builder not in ("makers", "upstream") %}
     # PyTorch's headers include theirs. Upstream's wheels bring them along.
     - libcublas-dev
