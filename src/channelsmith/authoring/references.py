@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from channelsmith.conda.platforms import Platform, platform_named
-from channelsmith.plan.build_logic import Command
+from channelsmith.plan.build_logic import CROSS_FOLDERS, Command
 from channelsmith.plan.render import render_recipe
 from channelsmith.project import Project, variants
 from channelsmith.project.builtin import SHARED_FOLDER
@@ -89,7 +89,8 @@ def _rendered(project: Project, name: str, stack: str, platform: Platform) -> ob
         if recipe.skipped:
             return "skipped"
         sections = {key: value for key, value in recipe.meta.items() if key != "build"}
-        return sections, recipe.compiles_cuda, recipe.logic.folders
+        # In a cross-build a command also works where the path never did.
+        return sections, recipe.compiles_cuda, recipe.logic.folders - CROSS_FOLDERS
     except InputError:
         return None
 

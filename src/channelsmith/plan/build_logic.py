@@ -43,6 +43,7 @@ _FOR_CROSS_BUILDS = {
     Command.INSTALL_WHEELS: "cross_wheel/install_for_target.py",
     Command.BUILD_WHEEL: "cross_backend/build_emulated.py",
 }
+CROSS_FOLDERS = frozenset(script.partition("/")[0] for script in _FOR_CROSS_BUILDS.values())
 
 # The folder of logic for recipes that compile a Python package with a script of their own.
 COMPILED = "compiled"

@@ -53,7 +53,7 @@ class PackageUnderTest:
     @property
     def smoke_digest(self) -> str:
         """Identifies the test's files. Evidence with another digest is stale."""
-        return _digest(self.check_files)
+        return smoke_digest_of(self.job)
 
     @property
     def needs_dependencies(self) -> bool:
@@ -156,13 +156,13 @@ def _check_files(job: Job) -> dict[str, bytes]:
     }
 
 
-def _digest(files: dict[str, bytes]) -> str:
-    return digest({name: hashlib.sha256(data).hexdigest() for name, data in files.items()})
-
-
 def smoke_digest_of(job: Job) -> str:
     """The digest of the job's smoke test as it is now."""
-    return _digest(_check_files(job))
+    recipe, files = job.recipe, _check_files(job)
+    if recipe.has_smoke_checks:
+        # Only a cross-build runs these beside its checks, and another command makes it another package.
+        files.pop(f"checks/{recipe.folder.name}/{recipe.name}.sh", None)
+    return digest({name: hashlib.sha256(data).hexdigest() for name, data in files.items()})
 
 
 def _runtime_claims(metadata: PackageMetadata) -> RuntimeClaims:
