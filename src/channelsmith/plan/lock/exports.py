@@ -4,12 +4,14 @@ The engine finds these out as it builds, and can then draw only on the lock. So 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import Solver
 from channelsmith.conda.specs import spec_name
 from channelsmith.package.metadata import read_metadata
 from channelsmith.plan.lock.request import Request
+from channelsmith.plan.lock.store import LockStore
 from channelsmith.plan.requirements import required_name
 
 # Compilers' entry packages and metapackages are smaller. A larger one is a library, which exports itself.
@@ -37,6 +39,16 @@ def exported_specs(request: Request, solved: Mapping[str, Sequence[Record]], sol
         constraints = (spec for record in python for spec in record.index.get("constrains", ()))
         specs += [spec for spec in constraints if spec_name(spec) == "python_abi"]
     return specs
+
+
+def exported_to_ours(request: Request, store: LockStore, solver: Solver) -> Iterator[str]:
+    """What the project's own packages in this environment will depend on, beyond what their recipes say."""
+    for other in request.stage.installed_with(
+        *(("run", "test") if request.kind == "test" else (request.kind,))
+    ):
+        locked = store.stored(other.main)[1].environments
+        solved = {kind: locked.get(other.name_in_lock(kind), []) for kind in ("build", "host")}
+        yield from exported_specs(replace(request, stage=other, kind="test"), solved, solver)
 
 
 def _exports(records: Sequence[Record], strengths: Sequence[str], solver: Solver) -> Iterator[str]:

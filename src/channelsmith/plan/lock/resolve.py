@@ -12,7 +12,7 @@ from channelsmith.plan.cross.parts import parts_of
 from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.graph import may_make
 from channelsmith.plan.jobs import Job, with_prerequisites
-from channelsmith.plan.lock.exports import exported_specs
+from channelsmith.plan.lock.exports import exported_specs, exported_to_ours
 from channelsmith.plan.lock.request import Request, requests_of, with_offers
 from channelsmith.plan.lock.store import Lock, LockStore
 from channelsmith.plan.wheels.locking import require_wheel_locks
@@ -130,7 +130,8 @@ def _solve_job(
             each.kind: solved.get(key, []) for key, each in requests.items() if each.stage is request.stage
         }
         if request.is_used and request.specs:
-            request = replace(request, specs=[*request.specs, *exported_specs(request, own, solver)])
+            indirect_specs = exported_to_ours(request, LockStore(project), solver)
+            request = request.asking([*request.specs, *exported_specs(request, own, solver), *indirect_specs])
         try:
             preferred = [*in_use, *earlier, *kept.environments.get(name, ())]
             solved[name], ours = _solve(with_offers(request), solver, preferred)
