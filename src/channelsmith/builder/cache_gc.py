@@ -9,9 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from channelsmith.util.cache import cache_dir
+from channelsmith.util.cache import cache_dir, cache_locked
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
 from channelsmith.util.units import format_size, parse_size
@@ -22,16 +20,17 @@ DEFAULT_LIMIT = "40G"
 _TRIMMED = (
     "headers/*.gch",
     "headers/*.unfinished",
-    "build/*/packages/*",
-    "smoke/packages/*",
+    "store/[!.]*",
     "cluster/files/*",
-    "rattler-build/pkgs/*",
 )
+# What a kill leaves, and where earlier releases unpacked packages.
+_OF_NO_USE = ("store/*.unfinished", "smoke/tmp*", "build/*/packages", "smoke/packages", "rattler-build")
 # What can be made again with no network, and what cannot.
 _REMADE = (
     "build",
     "ccache",
     "headers",
+    "store",
     "rattler-build",
     "smoke/packages",
     "cluster/files",
@@ -70,26 +69,11 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def _locked(mode: int) -> Iterator[None]:
-    with (cache_dir() / "in-use.lock").open("a+") as lock:
-        fcntl.flock(lock, mode)
-        yield
-
-
-@contextmanager
-def cache_in_use() -> Iterator[None]:
-    """Keeps anything from being removed from the cache. Any number of builds may hold this."""
-    with _locked(fcntl.LOCK_SH):
-        yield
-
-
-@contextmanager
 def _cache_to_ourselves() -> Iterator[bool]:
     with ExitStack() as held:
         try:
-            held.enter_context(_locked(fcntl.LOCK_EX | fcntl.LOCK_NB))
-            held.enter_context(FileLock(cache_dir("smoke") / "packages.lock", timeout=0))
-        except (BlockingIOError, Timeout):
+            held.enter_context(cache_locked(fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except BlockingIOError:
             alone = False
         else:
             alone = True
@@ -124,6 +108,8 @@ def trim_cache(limit: int) -> None:
     with _cache_to_ourselves() as alone:
         if not alone:
             return
+        for path in [path for pattern in _OF_NO_USE for path in cache_dir().glob(pattern)]:
+            _remove(path)
         paths = [path for pattern in _TRIMMED for path in cache_dir().glob(pattern)]
         if _total_size(paths) <= limit:
             return
@@ -131,6 +117,9 @@ def trim_cache(limit: int) -> None:
         excess = sum(entry.size for entry in entries) - limit
         if excess > 0:
             log.info("Trimming the cache, which is %s over its limit", format_size(excess))
+            # Their links would keep the packages' files on the disk.
+            for path in list(cache_dir().glob("build/*/environments")):
+                _remove(path)
         for entry in entries:
             if excess > 0:
                 _remove(entry.path)

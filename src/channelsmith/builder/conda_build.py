@@ -6,9 +6,12 @@ from pathlib import Path
 
 from channelsmith.builder.engine import Task
 from channelsmith.builder.engine_recipe import engine_variant_config, meta_text, stage_recipe
+from channelsmith.conda import store_entry
+from channelsmith.conda.store import fill_conda_cache
 from channelsmith.conda.tools import build_tools, installed_tool
 from channelsmith.plan.build_keys import as_list
 from channelsmith.project import variants
+from channelsmith.util.files import write_json
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 
@@ -23,8 +26,12 @@ def _stage(task: Task) -> Path:
 
 
 def _run(task: Task, tools: Path, program: str) -> Path | None:
+    packages, settings = task.space.folder / "packages", task.space.folder / "launcher.json"
+    fill_conda_cache(packages, task.space.channel, task.packages)
+    reuse = {"module": store_entry.__file__, "folder": str(task.space.environments), "seals": task.seals}
+    write_json(settings, reuse)
     condarc = {
-        "pkgs_dirs": [str(task.space.package_cache)],
+        "pkgs_dirs": [str(packages)],
         "conda_build": {"pkg_format": "2"},
         # Otherwise each build script starts conda once more, to activate an environment that it never uses.
         "auto_activate_base": False,
@@ -33,7 +40,7 @@ def _run(task: Task, tools: Path, program: str) -> Path | None:
     }
     folder = task.engine_folder("_build_env")
     command: list[str | Path] = [
-        *(tools / "bin" / "python", "-P", _LAUNCHER, tools / "bin" / program),
+        *(tools / "bin" / "python", "-P", _LAUNCHER, settings, tools / "bin" / program),
         _stage(task),
         *("--croot", folder, "--no-build-id"),
         *("--override-channels", "--channel", task.space.channel.as_uri()),

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from channelsmith.builder.workspace import Workspace
 from channelsmith.conda import archive
 from channelsmith.conda.client import isolated_environment
+from channelsmith.conda.store import Unpacked
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.lock.request import virtual_packages
 from channelsmith.util.process import run_logged
@@ -40,6 +41,9 @@ class Task:
     script_env: Mapping[str, str]
     log_file: Path
     offline: bool
+    # What its environments will hold, and by sha256 the seals of those that are the store's.
+    packages: Sequence[Unpacked] = ()
+    seals: Mapping[str, str] = field(default_factory=dict)
 
     def engine_folder(self, build_prefix: str) -> Path:
         """The engine's own folder, named so that `build_prefix` inside it always has a path of one length.

@@ -31,6 +31,11 @@ _CROSSED_OUT = re.compile(rb"[^\0]*\0(X{64,})\0")
 _BYTECODE = re.compile(r"(.*/)__pycache__/([^/]+?)\.[\w-]+(?:\.opt-\d)?\.pyc")
 
 
+def entry_point_script(prefix: str, module: str, function: str) -> bytes:
+    first = function.partition(".")[0]
+    return _SCRIPT.format(prefix=prefix, module=module, first=first, function=function).encode()
+
+
 def useless_bytecode(entries: Mapping[str, Mapping[str, Any]]) -> set[str]:
     """The .pyc files to leave out of a package.
 
@@ -68,8 +73,7 @@ class EngineMarks:
         """Rewrite `file` in place. `prefix` is the one that it holds, if it holds any."""
         file.seek(0)
         if (script := self._scripts.get(name)) and prefix:
-            names = {"module": script[2], "first": script[3].partition(".")[0], "function": script[3]}
-            _replace(file, _SCRIPT.format(prefix=prefix, **names).encode())
+            _replace(file, entry_point_script(prefix, script[2], script[3]))
         elif pips := _PIP_FILE.fullmatch(name):
             _replace(file, b"conda" if pips[1] == "INSTALLER" else self._record(name, file.read()))
         elif file.read(4) == b"\x7fELF":

@@ -1,18 +1,28 @@
 """Start conda-build or boa, skipping slow steps that do not change the package.
 
-Usage: launcher.py PROGRAM ARGUMENT...
+Usage: launcher.py SETTINGS_FILE PROGRAM ARGUMENT...
 
 This runs on the Python of the engine's own environment, and so imports nothing of ours. It replaces private
 parts of conda-build, whose version is therefore locked.
 """
 
+import gc
 import importlib
+import io
+import json
+import os
 import runpy
+import shlex
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+HERE = Path(__file__).parent
+# The line with which each of conda-build's scripts asks conda for its shell functions.
+HOOK = f"""eval "$('{sys.executable}' -m conda shell.bash hook)"\n"""
 
 
 def _wait_for_script(wrapper: Any, command: list[str], **options: Any) -> tuple[Any, Any]:
@@ -34,11 +44,59 @@ def _only_if_asked(check: Callable[..., None]) -> Callable[..., None]:
     return check_overlinking
 
 
+def _with_quick_activation(script: str) -> str:
+    """Each `conda activate`, and the hook before them, would start all of conda again."""
+    functions = importlib.import_module("conda.activate").PosixActivator().hook(False)
+    quick = shlex.join([sys.executable, "-I", str(HERE / "activation.py")])
+    chooser = f'if [ "${{1-}}" = shell.posix ]; then {quick} "$@" 2>/dev/null && exit; fi; "$CONDA_EXE" "$@"'
+    return script.replace(HOOK, f"{functions}\n__conda_exe() ( {chooser} )\n")
+
+
+def _activate_quickly(build: Any) -> None:
+    write_activation, write_test_scripts = build._write_sh_activation_text, build.write_test_scripts
+
+    def for_a_build(file: Any, recipe: Any) -> None:
+        write_activation(text := io.StringIO(), recipe)
+        file.write(_with_quick_activation(text.getvalue()))
+
+    def for_a_test(*arguments: Any, **options: Any) -> Any:
+        scripts = write_test_scripts(*arguments, **options)
+        variables = Path(scripts[1])
+        variables.write_text(_with_quick_activation(variables.read_text()))
+        return scripts
+
+    build._write_sh_activation_text, build.write_test_scripts = for_a_build, for_a_test
+
+
+def _prefix_files(prefix: str) -> set[str]:
+    """All in an environment but its folders. conda-build asks four times, and is slow to answer."""
+    top = str(Path(prefix))
+    files, folders = set(), [top] if Path(top).is_dir() else []
+    for folder in folders:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    files.add(entry.path[len(top) + 1 :])
+    return files
+
+
 def main() -> None:
-    build, post, utils = (
-        importlib.import_module(f"conda_build.{name}") for name in ("build", "post", "utils")
+    # The engine keeps most of what it allocates, so looking for cycles often is wasted.
+    gc.set_threshold(200_000)
+    build, environ, post, utils = (
+        importlib.import_module(f"conda_build.{name}") for name in ("build", "environ", "post", "utils")
     )
+    settings = json.loads(Path(sys.argv.pop(1)).read_bytes())
+    kept = runpy.run_path(str(HERE / "kept_environments.py"))["KeptEnvironments"]
+    vars(environ)["_execute_actions"] = kept(environ._execute_actions, settings).install
+    _activate_quickly(build)
     utils.PopenWrapper._execute = _wait_for_script
+    vars(utils)["prefix_files"] = _prefix_files
+    # The engine indexes its output folder five times, and never reads these.
+    index = importlib.import_module("conda_index.index").ChannelIndex
+    index.update_channeldata = index._write_subdir_index_html = lambda *arguments, **options: None
     vars(post)["check_overlinking"] = _only_if_asked(post.check_overlinking)
     # about.json would list the engine's own environment, and is rewritten when the package is normalised.
     vars(build)["write_about_json"] = lambda recipe: None

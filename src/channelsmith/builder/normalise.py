@@ -17,7 +17,7 @@ from typing import IO, Any
 
 from channelsmith.builder.engine_marks import EngineMarks, origin_notes, useless_bytecode
 from channelsmith.conda import archive
-from channelsmith.package.metadata import RUN_EXPORTS_FILE, PackageMetadata, read_metadata
+from channelsmith.package.metadata import RUN_EXPORTS_FILE, read_metadata
 from channelsmith.plan.build_keys import as_list
 
 # conda's traditional stand-in for the install prefix; the real one names the build machine's folders.
@@ -72,11 +72,27 @@ def normalise(
                     links[member.name] = member.linkname
                     member.mode = 0o755
                 writer.add(member, content)
-        _describe_links(entries, links)
-        info |= _descriptions(metadata, info, entries, meta) | dict(extra_info)
-        info["info/index.json"] = _json(_index(metadata.index, meta) | dict(extra_index or {}))
-        for name, data in sorted(info.items()):
-            writer.add_bytes(name, data)
+        if metadata.has(RUN_EXPORTS_FILE):
+            exports = metadata.run_exports
+            info[RUN_EXPORTS_FILE] = _json({k: _plain_specs(v) for k, v in exports.items() if v})
+        write_info(writer, meta, metadata.index, entries, links, info | dict(extra_info), extra_index or {})
+
+
+def write_info(
+    writer: archive.PackageWriter,
+    meta: Mapping[str, Any],
+    index: Mapping[str, Any],
+    entries: Mapping[str, Entry],
+    links: Mapping[str, str],
+    info: Mapping[str, bytes],
+    extra_index: Mapping[str, Any],
+) -> None:
+    """Ends a package with `info` and the files that describe its `entries`. `links` says where each leads."""
+    _describe_links(entries, links)
+    files = {**info, **_descriptions(info, entries, meta)}
+    files["info/index.json"] = _json(_index(index, meta) | dict(extra_index))
+    for name, data in sorted(files.items()):
+        writer.add_bytes(name, data)
 
 
 def _in_order(raw: Path, names: Sequence[str], unwanted: set[str]) -> Iterator[archive.Member]:
@@ -176,10 +192,7 @@ def _index(written: Mapping[str, Any], meta: Mapping[str, Any]) -> dict[str, Any
 
 
 def _descriptions(
-    metadata: PackageMetadata,
-    info: Mapping[str, bytes],
-    entries: Mapping[str, Entry],
-    meta: Mapping[str, Any],
+    info: Mapping[str, bytes], entries: Mapping[str, Entry], meta: Mapping[str, Any]
 ) -> dict[str, bytes]:
     """The files under info/ that each engine writes in its own way."""
     about = {key: value for key, value in (meta.get("about") or {}).items() if value}
@@ -188,9 +201,6 @@ def _descriptions(
         "info/paths.json": _json({"paths": list(entries.values()), "paths_version": 1}),
         "info/files": "".join(f"{name}\n" for name in entries).encode(),
     }
-    if metadata.has(RUN_EXPORTS_FILE):
-        exports = metadata.run_exports
-        written[RUN_EXPORTS_FILE] = _json({k: _plain_specs(v) for k, v in exports.items() if v})
     if meta["build"].get("noarch") == "generic":
         written["info/link.json"] = _json({"noarch": {"type": "generic"}, "package_metadata_version": 1})
     elif "info/link.json" in info:

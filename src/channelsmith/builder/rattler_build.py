@@ -6,8 +6,8 @@ from channelsmith.builder.engine import Task
 from channelsmith.builder.engine_recipe import stage_recipe
 from channelsmith.builder.rattler_recipe import rattler_files, script_variables
 from channelsmith.builder.recipe_yaml import VARIANT_FILE, recipe_yaml_files
+from channelsmith.conda.store import fill_rattler_cache
 from channelsmith.conda.tools import installed_tool
-from channelsmith.util.cache import cache_dir
 
 
 def rattler_tools(*, offline: bool = False) -> Path:
@@ -24,8 +24,8 @@ def run_rattler_build(task: Task) -> Path | None:
     tools = rattler_tools(offline=task.offline)
     # Scripts inherit these variables. If the recipe listed them, the shell would expand their values.
     env = script_variables(job) | task.environment(tools, {})
-    # rattler-build locks its cache and checks packages by hash, so parallel builds can share it.
-    env["RATTLER_CACHE_DIR"] = str(cache_dir("rattler-build"))
+    env["RATTLER_CACHE_DIR"] = str(cache := task.space.folder / "packages")
+    fill_rattler_cache(cache / "pkgs", task.packages)
     folder = task.engine_folder(f"bld/rattler-build_{job.main.recipe.name}/build_env")
     command: list[str | Path] = [
         *(tools / "bin" / "rattler-build", "build", "--recipe", recipe / "recipe.yaml"),

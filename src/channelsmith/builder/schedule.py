@@ -15,7 +15,7 @@ from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.process import GRACE_SECONDS, children_stopped
 from channelsmith.util.progress import about, log
 
-# Each job at once keeps its own unpacked copy of PyTorch, so beyond this the cores go to compilers.
+# Each job at once loads its own PyTorch and engine, so beyond this the cores go to compilers.
 MOST_JOBS_BY_DEFAULT = 4
 
 

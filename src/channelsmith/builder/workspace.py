@@ -1,7 +1,7 @@
 """The folder in which one build runs.
 
-Its path is the same from build to build, since conda keeps unpacked packages by the address of their
-channel, and ccache keeps objects by path. Builds that run at once each take another.
+Its path is the same from build to build, since environments and ccache's objects hold that path. Builds that
+run at once each take another.
 """
 
 import itertools
@@ -13,8 +13,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from channelsmith.channel.rules import slot_of
-from channelsmith.conda.package_cache import evict
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import write_index
 from channelsmith.package.metadata import read_metadata
@@ -25,8 +23,8 @@ from channelsmith.util.files import link_or_copy
 
 @dataclass(frozen=True)
 class Workspace:
-    # Unpacked packages, which outlive the build.
-    package_cache: Path
+    # The environments of earlier builds, as they were before those began.
+    environments: Path
     # Emptied before each build.
     folder: Path
     channel: Path
@@ -36,15 +34,6 @@ class Workspace:
         for record, path in packages:
             link_or_copy(path, self.channel / record.subdir / record.file)
         write_index(self.channel, subdirs, [record for record, _ in packages])
-        current = {slot_of(record.index): record.file for record, _ in packages if not record.channel}
-        evict(
-            self.package_cache,
-            # An earlier build's own test copy, or one of our packages that has since been rebuilt.
-            lambda cached: (
-                not cached["url"].startswith(self.channel.as_uri())
-                or current.get(slot_of(cached), cached["fn"]) != cached["fn"]
-            ),
-        )
 
 
 def own_record(package: Path, sha256: str) -> Record:
@@ -72,7 +61,7 @@ def workspace(*, apart: bool = False) -> Iterator[Workspace]:
             shutil.rmtree(folder, ignore_errors=True)
             work = folder / "built-again" if apart else folder
             work.mkdir(parents=True)
-            yield Workspace(folder.with_name("packages"), work, folder / "locked")
+            yield Workspace(folder.with_name("environments"), work, folder / "locked")
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             lock.release()

@@ -89,7 +89,11 @@ class StoreDestination:
         self._store.change(lambda change: change.apply(update))
 
     def stage(self, packages: Sequence[Path], evidence_from: Path) -> None:
-        publish(packages, self._channel, STAGING, evidence_from=evidence_from)
+        # The project's own channel shares its builds' files. Any other must outlive a damaged project.
+        is_own = (
+            isinstance(self._store, FolderStore) and self._store.root.resolve() == evidence_from.resolve()
+        )
+        publish(packages, self._channel, STAGING, evidence_from=evidence_from, may_link=is_own)
 
     def promote(self, paths: Sequence[str]) -> list[Promotion]:
         return promote_chosen(self._store, paths)

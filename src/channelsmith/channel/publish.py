@@ -111,10 +111,12 @@ def publish(
     evidence_from: Path | None = None,
     audit: bool = False,
     policy: Policy | None = None,
+    may_link: bool = False,
 ) -> list[Outcome]:
     """Publishes to a folder or an s3:// address. After a refusal, nothing has been changed or created.
 
     Each outcome's warnings are logged too. `policy` is as for `promote`, and decides only what is warned of.
+    With `may_link`, the caller promises never to write to the files, so a folder can hard-link them.
     """
     store, in_address = open_store(channel), None
     if isinstance(store, FolderStore) and (parent := channel_of_label(store.root)):
@@ -123,6 +125,7 @@ def publish(
         refuse_part_of_channel(store.root)
     label = merged_label(label, in_address)
     candidates = check_packages(packages, store.find_catalog() or Catalog())
+    candidates = [replace(item, disposable=may_link) for item in candidates]
     proven = [
         item.evidence(evidence_from, audit=audit and not _is_audited(store.evidence(item.sha256)))
         for item in candidates

@@ -18,6 +18,7 @@ from channelsmith.conda.session import TIMEOUT_SECONDS as TIMEOUT_SECONDS
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import link_or_copy, replacing, sha256_of, write_text
+from channelsmith.util.space import require_space
 
 ATTEMPTS = 3
 # For the connection, and for the first answer.
@@ -111,6 +112,8 @@ def _save(response: requests.Response, url: str, target: Path, checksum: str) ->
     if is_gzipped:
         # Or the body would be unpacked as it is read.
         del response.raw.headers["Content-Encoding"]
+    if (size := response.headers.get("Content-Length", "")).isdecimal():
+        require_space(target.parent, int(size), f"downloading {Path(urlsplit(url).path).name}")
     with target.open("wb") as stream:
         stream.writelines(response.iter_content(2**20))
     if not is_gzipped or (checksum and _has_checksum(target, checksum)):

@@ -13,12 +13,15 @@ from rattler.exceptions import SolverError
 
 from channelsmith.conda.awaiting import wait_for
 from channelsmith.conda.channel_files import ChannelFiles, open_index
+from channelsmith.conda.download import is_held
 from channelsmith.conda.rattler_compat import rattler_build_string
 from channelsmith.conda.record import Record as Record
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.specs import parse_spec
+from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import sha256_of, write_json
+from channelsmith.util.space import require_space
 
 INDEX_MAX_AGE_SECONDS = 3600
 
@@ -109,6 +112,9 @@ class Solver:
 
     def fetch(self, records: Sequence[Record]) -> list[Path]:
         """Downloads each record's file into the cache, checks its checksum, and returns the paths."""
+        new = [each for each in records if not is_held(each.index.get("sha256") or "", each.file)]
+        size = 0 if self.offline else sum(each.index.get("size") or 0 for each in new)
+        require_space(cache_dir("downloads"), size, f"downloading {len(new)} packages")
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(self._files.package, records))
 

@@ -6,21 +6,22 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
-
-from filelock import FileLock
+from typing import TypedDict
 
 from channelsmith.channel.client_settings import ServedChannel as ServedChannel
 from channelsmith.channel.client_settings import condarc_settings, label_names
 from channelsmith.channel.server.background import served_folder
+from channelsmith.conda import store_entry
 from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.package_cache import evict
 from channelsmith.conda.settings import CondaSettings
+from channelsmith.conda.store import PackageStore
 from channelsmith.conda.tools import build_tools
 from channelsmith.project import Project
-from channelsmith.util.cache import cache_dir
+from channelsmith.util.cache import cache_dir, cache_in_use
 from channelsmith.util.process import run_logged
 from channelsmith.util.progress import report_phase
+
+_LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 def served(project: Project) -> AbstractContextManager[ServedChannel]:
@@ -68,7 +69,11 @@ class Environment:
         """
         report_phase("installing")
         tools, settings = build_tools(), CondaSettings.of_user()
-        packages = cache_dir("smoke", "packages")
+        packages = self._folder / "packages"
+        if not packages.exists():
+            packages.mkdir()
+            # Where conda keeps the channels' indexes.
+            (packages / "cache").symlink_to(cache_dir("smoke", "indexes"))
         condarc = condarc_settings(channel.name, channel.base_url, channel.token) | {
             "channels": [address for other in others for address in settings.addresses(other)],
             "pkgs_dirs": [str(packages)],
@@ -78,15 +83,12 @@ class Environment:
         env = isolated_environment(self._folder / "home", tools, condarc) | dict(overrides)
         bypass = ",".join(filter(None, ["127.0.0.1", env.get("no_proxy") or env.get("NO_PROXY")]))
         env |= {"CONDA_PREFIX": str(self.prefix), "no_proxy": bypass, "NO_PROXY": bypass}
-
-        def is_from_an_earlier_server(record: dict[str, Any]) -> bool:
-            url = str(record["url"])
-            return f"/{channel.name}/" in url and not url.startswith(f"{channel.base_url}/")
-
-        with FileLock(f"{packages}.lock"):
-            # If conda reused our cached packages, the test would not show that this server delivers them.
-            evict(packages, is_from_an_earlier_server)
-            return run_logged([tools / "bin" / "conda", *arguments], self._log_file, env=env) == 0
+        store, launcher = PackageStore(), [tools / "bin" / "python", "-P", _LAUNCHER, store_entry.__file__]
+        command = [*launcher, store.folder, f"{channel.base_url}/", *arguments]
+        if run_logged(list(map(str, command)), self._log_file, env=env):
+            return False
+        store.take_from_conda(packages)
+        return True
 
     def installed(self) -> dict[str, InstalledRecord]:
         """The installed packages, by name."""
@@ -103,5 +105,5 @@ class Environment:
 @contextmanager
 def new_environment(log_file: Path) -> Iterator[Environment]:
     # In the cache, so that conda can link packages rather than copy them.
-    with tempfile.TemporaryDirectory(dir=cache_dir("smoke")) as folder:
+    with cache_in_use(), tempfile.TemporaryDirectory(dir=cache_dir("smoke")) as folder:
         yield Environment(Path(folder), log_file)

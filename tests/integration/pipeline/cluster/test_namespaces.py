@@ -64,7 +64,7 @@ def test_two_workers_build_and_test_a_matrix_and_one_is_killed_half_way(network,
     assert [job["evidence"] for job in planned.values() if job["recipe"] == "squares"] == ["ran-cpu"] * 2
     assert len(published_records(project / "channel/dist/ourchannel")) == 4
     assert "squares" in (project / "channel/dist/logs/new/install-linux-64.log").read_text()
-    assert not any((hub.cache("client") / part).exists() for part in ("build", "smoke/packages"))
+    assert not any((hub.cache("client") / part).exists() for part in ("build", "store"))
     # Each file once: as many were sent as the survivor holds, less the packages that it built.
     sent = sum(map(int, re.findall(r"sent (\d+) of \d+ files to survivor", result.stderr)))
     held = [*hub.cache("survivor").glob("downloads/*/*"), *hub.cache("survivor").glob("cluster/files/*")]

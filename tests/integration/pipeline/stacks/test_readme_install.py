@@ -10,12 +10,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from filelock import FileLock
 from projects import CHECKOUT, edit, stock_project, write
 
 from channelsmith.channel.client_settings import TOKEN_VARIABLE
 from channelsmith.conda.client import isolated_environment
-from channelsmith.conda.package_cache import evict
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.tools import build_tools
 from channelsmith.util.cache import cache_dir
@@ -63,11 +61,8 @@ def test_the_readmes_install_command_gives_a_working_pytorch3d(channelsmith, fol
     channel, prefix = project / "channel/dist/ourchannel", folder / "env"
     token = channelsmith("token", "add", "me", "--channel", channel, "--scope", "read").stdout.strip()
     write(prefix / "conda-meta/history", "")
-    # `run` has just unpacked PyTorch here.
-    packages = cache_dir("smoke", "packages")
-    with serving(channel) as printed, FileLock(f"{packages}.lock"):
-        evict(packages, lambda record: record["name"] in PACKAGES)
-        env = users_environment(folder / "home", printed, packages)
+    with serving(channel) as printed:
+        env = users_environment(folder / "home", printed, folder / "packages")
         env |= {TOKEN_VARIABLE: token, "CONDA_PREFIX": str(prefix)}
         # Without this mapping, conda would ask a public host for the channel.
         mapping = json.loads(subprocess.check_output(["conda", "config", "--show", "--json"], env=env))

@@ -6,6 +6,7 @@ Usage: channelsmith-install-wheels [FOLDER]    every wheel under FOLDER; by defa
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -42,7 +43,9 @@ def collect_licences(metadata: Path) -> None:
     folder.mkdir(exist_ok=True)
     for path in metadata.rglob("*"):
         if path.is_file() and path.name.lower().startswith(LICENCE_NAMES):
-            shutil.copyfile(path, folder / f"{metadata.stem}-{path.name}")
+            # With its folders, as each library that a wheel holds may have a LICENSE of its own.
+            inside = re.sub("^licenses/", "", str(path.relative_to(metadata))).replace("/", "-")
+            shutil.copyfile(path, folder / f"{metadata.stem}-{inside}")
 
 
 if __name__ == "__main__":
