@@ -1,4 +1,4 @@
-"""A setup.py that compiles one file at a time, with real setuptools, ninja and GCC."""
+"""A setup.py that compiles one file or one module at a time, with real setuptools, ninja and GCC."""
 
 import ctypes
 import os
@@ -78,3 +78,58 @@ def test_a_failed_compile_fails_the_build_unless_the_extension_is_optional(pytho
     edit(tmp_path / "setup.py", "=flags", "=flags, optional=True")
     assert python("setup.py", "build_ext", "--inplace").returncode == 0
     assert not list(tmp_path.glob("words.*.so"))
+
+
+MODULES = """
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from parallel_modules import build_modules_side_by_side
+
+build_modules_side_by_side()
+# The second needs the first, and both have one file in common.
+first = Extension("libfirst", ["name.c"], define_macros=[("NAME", "first")])
+second = Extension("second", ["name.c"], define_macros=[("NAME", "second")], library_dirs=["out"])
+second.libraries = [":libfirst.cpython-312-x86_64-linux-gnu.so"]
+setup(name="two", ext_modules=[first, second], cmdclass={"build_ext": build_ext})
+"""
+NOTING = """
+class build_ext(build_ext):
+    built = []
+
+    def build_extension(self, extension):
+        super().build_extension(extension)
+        self.built.append(extension.name)
+        print("so far:", self.built)
+
+build_modules_side_by_side()
+"""
+
+
+@pytest.fixture
+def modules(python, tmp_path):
+    write(tmp_path / "setup.py", MODULES)
+    write(tmp_path / "name.c", "int NAME(void) { return 1; }\n")
+    return lambda: python("setup.py", "build_ext", "--build-lib", "out")
+
+
+def test_modules_compile_side_by_side_and_link_in_their_order(modules, tmp_path):
+    built = modules()
+    assert built.returncode == 0, built.stdout + built.stderr
+    (first,), (second,) = tmp_path.glob("out/libfirst.*.so"), tmp_path.glob("out/second.*.so")
+    assert b"\0first\0" in first.read_bytes() and b"\0second\0" not in first.read_bytes()
+    assert b"\0second\0" in second.read_bytes()
+
+
+def test_a_module_that_fails_beside_others_fails_the_build_unless_it_is_optional(modules, tmp_path):
+    edit(tmp_path / "setup.py", '"second")]', '"2nd")]')
+    failed = modules()
+    assert failed.returncode == 1 and "name.c:1:" in failed.stderr and "Traceback" not in failed.stderr
+    edit(tmp_path / "setup.py", "library_dirs", "optional=True, library_dirs")
+    assert modules().returncode == 0
+    assert [path.name.partition(".")[0] for path in tmp_path.glob("out/*.so")] == ["libfirst"]
+
+
+def test_a_setup_with_its_own_way_to_build_a_module_keeps_one_process(modules, tmp_path):
+    edit(tmp_path / "setup.py", "build_modules_side_by_side()\n", NOTING)
+    (tmp_path / "began.before").touch()
+    assert "so far: ['libfirst', 'second']" in modules().stdout

@@ -1,6 +1,5 @@
 """Compilers of one run take turns on its cores."""
 
-import os
 import subprocess
 import sys
 
@@ -11,19 +10,23 @@ from channelsmith.project import builtin
 
 cpu_slots = builtin_script(builtin.LOGIC / "extension/cpu_slots.py")
 
+# As the shim does, it becomes another program in its turn.
 HOLDER = """
 import os, cpu_slots
-os.sched_getaffinity = lambda _: {0}
 with cpu_slots.own_core():
-    print("held", flush=True)
-    input()
+    os.execv("/bin/sh", ["sh", "-c", "echo held; read line"])
 """
 
 
+@pytest.fixture(params=["COMPILE_SLOTS", "MODULE_SLOTS"])
+def variable(request):
+    return request.param
+
+
 @pytest.fixture
-def holder(monkeypatch):
-    """Another compiler of this run, on core 0. It is killed when we first have to wait."""
-    monkeypatch.setenv("COMPILE_CROWDED", str(os.getpid()))
+def holder(monkeypatch, tmp_path, variable):
+    """Another compiler of this run. It is killed when we first have to wait."""
+    monkeypatch.setenv(variable, str(tmp_path / "ours"))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     folder = builtin.LOGIC / "extension"
     with subprocess.Popen([sys.executable, "-B", "-c", HOLDER], cwd=folder, **pipes) as process:
@@ -34,12 +37,16 @@ def holder(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cores", "run", "waits"),
-    [({0}, "{}", True), ({0, 1}, "{}", False), ({0}, "other-{}", False), ({0}, "", False)],
+    ("slots", "file", "waits"),
+    [(1, "ours", True), (2, "ours", False), (1, "another-runs", False), (1, "no/folder", False)],
 )
-def test_a_compiler_waits_only_while_its_own_run_has_every_core(holder, monkeypatch, cores, run, waits):
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: cores)
-    monkeypatch.setenv("COMPILE_CROWDED", run.format(os.getpid()))
+def test_a_compiler_waits_only_while_its_own_run_has_every_slot(
+    holder, monkeypatch, tmp_path, variable, slots, file, waits
+):
+    is_for_modules = variable == "MODULE_SLOTS"
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8 if is_for_modules else slots)))
+    monkeypatch.setenv("MAX_JOBS", str(slots if is_for_modules else 8))
+    monkeypatch.setenv(variable, str(tmp_path / file))
     with cpu_slots.own_core():
         holder.communicate(b"\n")
     assert (holder.returncode != 0) == waits

@@ -347,5 +347,9 @@ def test_a_cross_build_takes_this_machines_nvcc_and_the_targets_libraries(cuda10
     vendored.write_bytes(arm)
     home = Path(build.build_environment(cuda102 / "tools", build.find_cuda("10.2"), [])["CUDA_HOME"])
     assert (home / "lib64/libcudart.so").resolve() == vendored
-    subprocess.run([home / "bin/nvcc", "-c", "a.cu"], check=True)
-    assert "--target-directory=x86_64-linux" in calls(cuda102 / "calls")[-1]
+    assert "--target-directory=x86_64-linux" in call(cuda102, home / "bin/nvcc", "-c", "a.cu")
+
+
+def test_the_link_to_libtorch_cuda_is_kept_and_no_other(cuda102):
+    seen = call(cuda102, environment(cuda102)["CXX"], "-Wl,--as-needed", "a.o", "-ltorch_cuda", "-lm")
+    assert seen[3:7] == ["-Wl,--push-state,--no-as-needed", "-ltorch_cuda", "-Wl,--pop-state", "-lm"]

@@ -89,9 +89,19 @@ def cuda_environment(cuda: CudaToolkit, scratch: Path, shim: dict, extra_flags: 
 
 def cross_sysroot() -> str | None:
     """Debian's toolchain is handed its sysroot, and conda's compilers name theirs as they are activated."""
-    if "CROSS_ARCH" not in os.environ:
-        return None
-    return os.environ.get("CROSS_SYSROOT") or os.environ.get("CONDA_BUILD_SYSROOT")
+    of_conda = os.environ.get("CONDA_BUILD_SYSROOT") if "CROSS_ARCH" in os.environ else None
+    return os.environ.get("CROSS_SYSROOT") or of_conda
+
+
+def name_toolchain_as_conda_build_does() -> None:
+    """The compile cache goes by the real paths of the compiler's headers, so engines must agree on them."""
+    old = Path(os.environ.get("BUILD_PREFIX", ""))
+    if old.name == "build_env":
+        new = old.with_name("_build_env")
+        if not old.is_symlink():
+            old.rename(new)
+            old.symlink_to(new.name)
+        os.environ.update({name: value.replace(str(old), str(new)) for name, value in os.environ.items()})
 
 
 def build_environment(
@@ -184,6 +194,7 @@ def main() -> None:
     parser.add_argument("--cpu-only", action="store_true")
     parser.add_argument("--nvcc-flag", action="append", default=[])
     options = parser.parse_args()
+    name_toolchain_as_conda_build_does()
     prefix, source = Path(os.environ["PREFIX"]), Path(os.environ["SRC_DIR"])
     wants_cuda = pin("accelerator") == "cuda" and not options.cpu_only
     cuda = find_cuda(pin("cuda_compiler_version")) if wants_cuda else None

@@ -12,9 +12,11 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from architectures import with_architectures, without_architectures
+from cpu_slots import own_core
 from leading_headers import leading_headers
 from spellings import in_one_spelling
 from unseen_inputs import unseen_inputs
@@ -120,6 +122,15 @@ def thread_flags(arguments: list[str], settings: dict) -> list[str]:
     return [] if is_given or settings["cuda_major"] < 12 else [f"--threads={settings['threads']}"]
 
 
+def needing_torch_cuda(arguments: list[str]) -> list[str]:
+    """Keeps the link to libtorch_cuda, which conda's --as-needed drops if a module calls none of it.
+
+    A module with kernels then names the PyTorch that it needs, as it does when pip builds it.
+    """
+    kept = ["-Wl,--push-state,--no-as-needed", "-ltorch_cuda", "-Wl,--pop-state"]
+    return [word for argument in arguments for word in (kept if argument == kept[1] else [argument])]
+
+
 def precompile_request(arguments: list[str], settings: dict) -> dict | None:
     """What precompiled.py needs to know, for a C++ file that starts with PyTorch's headers."""
     files = [argument for argument in arguments if argument.endswith(CXX_SUFFIXES)]
@@ -173,6 +184,7 @@ def real_command(arguments: list[str], settings: dict) -> tuple[list[str], dict[
     if "-c" not in arguments:
         if is_nvcc and "--version" not in arguments and "-V" not in arguments:
             return [compiler, "-ccbin", settings["host_compiler"], *arguments], {}
+        arguments = arguments if is_nvcc else needing_torch_cuda(arguments)
         # nvcc names its temporary files in the symbol table, which would differ from build to build.
         return [compiler, *arguments, *(["-Wl,--strip-all"] if "-shared" in arguments else [])], {}
 
@@ -207,4 +219,6 @@ def real_command(arguments: list[str], settings: dict) -> tuple[list[str], dict[
 
 if __name__ == "__main__":
     command, added = real_command(sys.argv[2:], json.loads(Path(sys.argv[1]).read_text()))
-    os.execve(command[0], command, {**os.environ, **added})
+    # precompiled.py takes its own turns.
+    with own_core() if "-c" in command and "PRECOMPILE_REQUEST" not in added else nullcontext():
+        os.execve(command[0], command, {**os.environ, **added})

@@ -1,16 +1,16 @@
-"""Keeps the compilers of one run to one a core, where the run has more builds than cores.
+"""Keeps compilers to one a core, where several builds or modules compile at once.
 
-$COMPILE_CROWDED is then set, to the same word in each of its builds.
+A slot is a lock on one byte of a file. It holds across network namespaces, and ends with its process.
 """
 
 from __future__ import annotations
 
-import errno
+import fcntl
 import os
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 POLL_SECONDS = 0.05
 
@@ -20,26 +20,32 @@ def is_crowded() -> bool:
     return bool(os.environ.get("COMPILE_CROWDED"))
 
 
-def _must_wait(claim: socket.socket) -> bool:
-    for core in os.sched_getaffinity(0):
-        try:
-            claim.bind(f"\0channelsmith-{os.environ['COMPILE_CROWDED']}-core-{core}")
-        except OSError as error:
-            # Where such names are forbidden, nobody waits.
-            if error.errno == errno.EADDRINUSE:
-                continue
-        return False
-    return True
+def _take(file: int, slots: int) -> None:
+    # The first byte is the queue, so that only the compiler at its head polls.
+    fcntl.lockf(file, fcntl.LOCK_EX, 1, 0)
+    while True:
+        for slot in range(1, slots + 1):
+            with suppress(BlockingIOError, PermissionError):
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, slot)
+                fcntl.lockf(file, fcntl.LOCK_UN, 1, 0)
+                return
+        time.sleep(POLL_SECONDS)
 
 
 @contextmanager
 def own_core() -> Iterator[None]:
-    """Waits until fewer of the run's compilers are working than there are cores.
+    """Waits for this compiler's turn, which lasts to the end of the block, or of the program that it execs.
 
-    Compilers that share a core evict each other's data from its caches. A slot is claimed by binding an
-    abstract socket, which is local to this machine and is freed when its process ends.
+    Compilers that share a core evict each other's data from its caches. $MODULE_SLOTS is the file of one
+    source's modules, and $COMPILE_SLOTS that of all of a run's builds.
     """
-    with socket.socket(socket.AF_UNIX) as claim:
-        while is_crowded() and _must_wait(claim):
-            time.sleep(POLL_SECONDS)
+    cores, jobs = len(os.sched_getaffinity(0)), os.environ.get("MAX_JOBS", "")
+    limits = {"MODULE_SLOTS": max(1, int(jobs)) if jobs.isdigit() else cores, "COMPILE_SLOTS": cores}
+    with ExitStack() as held:
+        for variable, slots in limits.items():
+            # Where files cannot be locked, nobody waits.
+            with suppress(KeyError, OSError):
+                file = held.enter_context(Path(os.environ[variable]).open("a")).fileno()
+                os.set_inheritable(file, True)
+                _take(file, slots)
         yield

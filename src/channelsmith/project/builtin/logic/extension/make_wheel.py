@@ -3,22 +3,34 @@
 Usage: make_wheel.py PYTHON CXX11_ABI    where PYTHON is the command that started this script
 """
 
+import gc
+import importlib
 import os
 import runpy
 import sys
 import zipfile
 from pathlib import Path
+from typing import Any
 
-import setuptools  # noqa: F401 (it chooses the distutils)
-import torch
-import torch.utils.cpp_extension
 from architectures import parsed
 from ninja_always import compile_with_ninja
+from parallel_modules import build_modules_side_by_side
 
 PEP_517 = Path(__file__).resolve().parents[2] / "_shared/backend/pep517.py"
 
 
-def check_pytorch(pinned_abi: str, with_cuda: bool) -> None:
+def import_pytorch() -> Any:
+    """A third of the import would go on searching its objects for garbage."""
+    gc.disable()
+    # The first chooses the distutils.
+    for name in ("setuptools", "torch.utils.cpp_extension"):
+        importlib.import_module(name)
+    gc.freeze()
+    gc.enable()
+    return sys.modules["torch"]
+
+
+def check_pytorch(torch: Any, pinned_abi: str, with_cuda: bool) -> None:
     abi = str(int(torch._C._GLIBCXX_USE_CXX11_ABI))
     if pinned_abi and abi != pinned_abi:
         sys.exit(f"error: the stack pins cxx11_abi {pinned_abi}, but its PyTorch was built with {abi}")
@@ -35,7 +47,7 @@ def check_kernels(wheel: Path) -> None:
             )
 
 
-def describe_the_stacks_gpu(with_cuda: bool) -> None:
+def describe_the_stacks_gpu(torch: Any, with_cuda: bool) -> None:
     """Many a setup.py asks PyTorch, not FORCE_CUDA, and would follow whatever the build machine has."""
     torch.cuda.is_available = lambda: with_cuda
     torch.cuda.device_count = lambda: int(with_cuda)
@@ -51,14 +63,16 @@ def describe_the_stacks_gpu(with_cuda: bool) -> None:
 
 
 def main() -> None:
+    torch = import_pytorch()
     # Under an emulator, the interpreter's own path cannot be run.
     sys.executable, pinned_abi = sys.argv[1:]
     # The source's modules must not be hidden by ours.
     del sys.path[0], sys.modules["architectures"]
     with_cuda = os.environ["FORCE_CUDA"] == "1"
-    check_pytorch(pinned_abi, with_cuda)
-    describe_the_stacks_gpu(with_cuda)
+    check_pytorch(torch, pinned_abi, with_cuda)
+    describe_the_stacks_gpu(torch, with_cuda)
     compile_with_ninja()
+    build_modules_side_by_side()
     runpy.run_path(str(PEP_517))["build_and_install"](check_kernels if with_cuda else lambda wheel: None)
 
 
