@@ -1,8 +1,9 @@
-# The author's release has CPU ops. The later fork adds deformable convolution, and builds only with CUDA.
-{% set version, sha256, core = {
-  "cpu": ("0.1.9", "29242e959e4d90fb5d18b1c49e9b9a629534ac283303a89d893964ba38845d7a", "fcos_core"),
-  "cuda": ("0.9.8", "1fe061baf2efcd77f78ac7ce8731deace99d6dad5a592387b2b8dab930a95d3a", "fcos.core"),
-}.get(accelerator, ("0", "", "")) %}
+# The author's release has CPU and CUDA ops. The later fork adds deformable convolution. It builds only with
+# CUDA, and needs headers that came with PyTorch 1.11.
+{% set torch = (pytorch_version | default("0") | string).split(".")[:2] | map("int") | list %}
+{% set is_fork = accelerator == "cuda" and torch >= [1, 11] %}
+{% set version = "0.9.8" if is_fork else "0.1.9" %}
+{% set core = "fcos.core" if is_fork else "fcos_core" %}
 # No channel has torchvision or OpenCV for Debian's PyTorch, so there the detector cannot be imported.
 {% set ops_only = toolchain == "debian" %}
 
@@ -12,7 +13,11 @@ package:
 
 source:
   url: pypi://fcos/fcos-{{ version }}.tar.gz
-  sha256: {{ sha256 }}
+{% if is_fork %}
+  sha256: 1fe061baf2efcd77f78ac7ce8731deace99d6dad5a592387b2b8dab930a95d3a
+{% else %}
+  sha256: 29242e959e4d90fb5d18b1c49e9b9a629534ac283303a89d893964ba38845d7a
+{% endif %}
 
 build:
   number: 0
@@ -31,7 +36,7 @@ requirements:
     - pycocotools
     - tqdm
     - yacs
-{% if accelerator == "cuda" %}
+{% if is_fork %}
     - acrv-datasets
     - matplotlib-base
     - setuptools <82
@@ -56,7 +61,7 @@ test:
 {% endif %}
 
 about:
-{% if accelerator == "cuda" %}
+{% if is_fork %}
   home: https://github.com/best-of-acrv/fcos
   license: BSD-3-Clause
   license_file: LICENSE.txt

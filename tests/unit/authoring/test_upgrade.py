@@ -54,8 +54,8 @@ def requests(folder):
         if job.name in (*REPACKS, "pytorch-debian"):
             # The built-in repacks word their requirements otherwise, but need the same packages.
             found[str(job)] = (sources, lock and {r.sha256 for r in lock.records if r.name != "python_abi"})
-        elif (job.name, job.stack) == ("channel-stack", "cuda102"):
-            # The release's copy asks for too old a driver, which the built-in recipe corrects.
+        elif (job.name, job.stack) in (("channel-stack", "cuda102"), ("channel-devel", "cuda102")):
+            # The release's copies ask for too old a driver and lack crypt.h, which the built-in ones correct.
             found[str(job)] = (job.recipe.requirements("run_constrained"), sources, lock)
         else:
             found[str(job)] = (job.recipe.meta["requirements"], sources, lock)

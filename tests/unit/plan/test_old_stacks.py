@@ -54,7 +54,7 @@ def test_only_another_channels_old_pytorch_is_capped(stack, platform, version, c
 @pytest.mark.parametrize("host", ["ourchannel-devel * cuda102_*", "pytorch"])
 def test_an_old_pytorch_is_built_against_and_installed_with_an_mkl_that_it_loads(tmp_path, monkeypatch, host):
     use_local_registries(tmp_path, monkeypatch)
-    others = ("python 3.7.12", "pip 1", "wheel 1", "setuptools 68")
+    others = ("python 3.7.12", "pip 1", "wheel 1", "setuptools 68", "libxcrypt 4")
     channel(
         tmp_path / "channels/conda-forge", "linux-64", *others, "mkl 2024.0.0", "mkl 2024.1.0", "mkl 2025.3.1"
     )
@@ -73,6 +73,12 @@ def test_an_old_pytorch_is_built_against_and_installed_with_an_mkl_that_it_loads
     for kind in ("host", "test"):
         solved = solve_request(requests_of(project, job)[kind], Solver())
         assert [record.file for record in solved if record.name == "mkl"] == ["mkl-2024.0.0-0.conda"]
+
+
+@pytest.mark.parametrize(("stack", "is_needed"), [("cuda102", True), ("torch16", False)])
+def test_python_37s_header_finds_crypt_h(stack, is_needed):
+    needs = render_recipe(load_project(CHECKOUT), "channel-devel", stack, X86).requirements("run")
+    assert ("libxcrypt" in needs) == is_needed
 
 
 def test_the_hints_name_the_channels_that_have_the_pinned_pytorch():

@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from gpu_code import compiled_for, elf_files
 from projects import CHECKOUT, built_by, jobs_of, stock_project
 
-from channelsmith.conda import archive
 from channelsmith.conda.platforms import platform_named
 from channelsmith.conda.tools import tool_environment
 from channelsmith.package.metadata import read_metadata
@@ -22,15 +22,6 @@ from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
 
 pytestmark = pytest.mark.full
-
-
-def binaries(package, folder):
-    paths = []
-    for member, content in archive.members(Path(package), ("pkg",)):
-        if content and (data := content.read()).startswith(b"\x7fELF"):
-            paths.append(folder / Path(member.name).name)
-            paths[-1].write_bytes(data)
-    return paths
 
 
 def machine_of(path):
@@ -46,13 +37,12 @@ def test_power9_is_built_installed_run_and_promoted(channelsmith, tmp_path):
     for name in ("fcos", "chamferdist", "cuda-probe"):
         job = jobs[name, "power9", "linux-ppc64le"]
         assert job["evidence"] == "ran-emulated"
-        assert [machine_of(path) for path in binaries(job["package"], tmp_path)] == ["PowerPC64"]
+        assert [machine_of(path) for path in elf_files(job["package"], tmp_path)] == ["PowerPC64"]
         assert "__glibc >=2.36" in read_metadata(Path(job["package"])).index["depends"]
         assert (
             CHECKOUT / "channel/dist/ourchannel/label/power9/linux-ppc64le" / Path(job["package"]).name
         ).exists()
-    cuobjdump = tool_environment("cuobjdump", ("cuda-cuobjdump 12.*",)) / "bin/cuobjdump"
-    assert "sm_70" in subprocess.check_output([cuobjdump, "--list-elf", tmp_path / "cuda-probe"], text=True)
+    assert compiled_for(jobs["cuda-probe", "power9", "linux-ppc64le"]["package"], tmp_path) == {"70"}
 
 
 def test_the_cross_compiler_reads_nothing_of_the_hosts(tmp_path):
@@ -91,7 +81,7 @@ def test_a_new_architecture_takes_one_command(channelsmith, tmp_path):
     channelsmith("-C", folder, "smoke", "fcos", "--platform", "linux-aarch64")
     job = jobs_of(channelsmith("-C", folder, "plan", "--json"))["fcos", "power9", "linux-aarch64"]
     assert job["evidence"] == "ran-emulated"
-    assert [machine_of(path) for path in binaries(job["package"], tmp_path)] == ["AArch64"]
+    assert [machine_of(path) for path in elf_files(job["package"], tmp_path)] == ["AArch64"]
 
 
 def test_an_index_that_the_keyring_does_not_vouch_for_is_refused(tmp_path, monkeypatch):

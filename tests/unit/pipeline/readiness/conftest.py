@@ -16,7 +16,7 @@ from channelsmith.util.yamlio import dump_yaml
 
 PYTORCH = "pytorch 1.5.0 py3.7_cuda10.2.89_0; python 3.7.*"
 TORCHVISION = "torchvision 0.6.0; pytorch 1.5.0"
-COMMON = ("python 3.7.12", "pip 1", "wheel 1", "setuptools 68", "ninja 1")
+COMMON = ("python 3.7.12", "pip 1", "wheel 1", "setuptools 68", "libxcrypt 4", "ninja 1")
 COMPILERS = ("gcc_linux-64 8.5.0", "gxx_linux-64 8.5.0", "sysroot_linux-64 2.17")
 TOOLKIT = ("cuda_runtime.h", "cublas_v2.h", "cusparse.h")
 

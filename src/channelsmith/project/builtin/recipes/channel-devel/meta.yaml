@@ -25,6 +25,8 @@ requirements:
     - wheel
     # Many a setup.py imports pkg_resources, which went in 82.
     - setuptools <82
+    # Python.h includes crypt.h, which conda's sysroots no longer have. From 3.8 on, Python sees to that itself.
+    - libxcrypt  # [py < 38]
 {% if accelerator == "cuda" and cuda_provider == "conda-forge" %}
     - cuda-version {{ cuda_compiler_version }}.*
 {% if build_platform == target_platform or pytorch_builder not in ("makers", "upstream") %}
