@@ -32,12 +32,16 @@ def test_each_model_trains_and_detects(channelsmith, folder):
     }
 
 
-def test_a_bundle_brings_what_is_pure_python_and_names_what_else_is_missing(channelsmith, folder, tmp_path):
+def test_a_bundle_needs_neither_opencv_nor_pycocotools(channelsmith, folder, tmp_path):
     channelsmith("-C", folder, "smoke", *FCOS, "--bundle", tmp_path / "smoke.pyz")
     assert "support/yacs/config.py" in zipfile.ZipFile(tmp_path / "smoke.pyz").namelist()
-    bare = tool_environment("pytorch-cpu", ["python 3.12.*", "pytorch 2.10.* cpu_*"]) / "bin/python"
-    ran = subprocess.run([bare, "smoke.pyz"], cwd=tmp_path, env={}, capture_output=True, text=True)
-    assert ran.returncode == 1 and "this machine lacks the module cv2" in ran.stdout
+    bare = tool_environment("pytorch-cpu", ["python 3.12.*", "pytorch 2.10.* cpu_*", "numpy", "pyyaml"])
+    ran = subprocess.run(
+        [bare / "bin/python", "smoke.pyz"], cwd=tmp_path, env={}, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    (result,) = tmp_path.glob("*.json")
+    assert "Faster R-CNN backward to rpn" in result.read_text() and "Mask R-CNN" not in result.read_text()
 
 
 def test_faults_that_leave_every_number_finite_are_found(channelsmith, folder, tmp_path):

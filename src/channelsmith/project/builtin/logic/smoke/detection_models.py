@@ -6,8 +6,10 @@ The reference is a second copy of each model, on the CPU and in float64, which u
 from __future__ import annotations
 
 import copy
-import importlib
+import importlib.util
+import sys
 import zlib
+from types import ModuleType
 from typing import Any
 from unittest import mock
 
@@ -72,8 +74,12 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "ROI_MASK_HEAD.RESOLUTION": 8,
     },
 }
+SETTINGS["Faster R-CNN"] = {**SETTINGS["Mask R-CNN"], "MASK_ON": False}
 # The key of the nms that picks each model's detections.
-LAST_NMS = {"FCOS": "FCOS.NMS_TH", "RetinaNet": "RETINANET.NMS_TH", "Mask R-CNN": "ROI_HEADS.NMS"}
+LAST_NMS = {"FCOS": "FCOS.NMS_TH", "RetinaNet": "RETINANET.NMS_TH"}
+LAST_NMS.update(dict.fromkeys(("Mask R-CNN", "Faster R-CNN"), "ROI_HEADS.NMS"))
+# The models import these compiled modules, which a node that runs a bundle may lack. Only masks use one.
+MISSING = [name for name in ("cv2", "pycocotools") if not importlib.util.find_spec(name)]
 PARTS = ("backbone.body", "backbone.fpn", "rpn", "roi_heads.box", "roi_heads.mask")
 
 
@@ -89,6 +95,14 @@ def random_weights(name: str, parameter: Any, seed: str = "") -> Any:
     if parameter.dim() > 1:
         return values * (3 / parameter[0].numel()) ** 0.5
     return values / 10 + (0 if name.endswith("bias") else 1)
+
+
+def allow_imports_of_missing_modules() -> None:
+    """Each gets an empty module, so any use of it still fails."""
+    for name in MISSING:
+        sys.modules.setdefault(name, ModuleType(name))
+    if "pycocotools" in MISSING:
+        sys.modules.setdefault("pycocotools.mask", ModuleType("pycocotools.mask"))
 
 
 class Detector:
@@ -140,7 +154,7 @@ class Detector:
             corners, classes = zip(*objects)
             target = self.module("structures.bounding_box").BoxList(torch.tensor(corners), (WIDTH, HEIGHT))
             target.add_field("labels", torch.tensor(classes))
-            if self.model.roi_heads:
+            if self.name == "Mask R-CNN":
                 triangles = [[[left, top, right, top, left, bottom]] for left, top, right, bottom in corners]
                 masks = self.module("structures.segmentation_mask").SegmentationMask
                 target.add_field("masks", masks(triangles, (WIDTH, HEIGHT)))
@@ -234,6 +248,8 @@ def by_score(detections: list[Any], field: str) -> Any:
 
 def register_model_checks(package: str, name: str, infers_on_cpu: bool = True) -> None:
     """`name` is a key of SETTINGS, and `package` is the one that holds `modeling`, such as fcos_core."""
+    if name == "Mask R-CNN" and "pycocotools" in MISSING:
+        name = "Faster R-CNN"
 
     def run(smoke: Smoke) -> None:
         # cuDNN would otherwise round the inputs of each convolution to ten bits.
@@ -242,6 +258,7 @@ def register_model_checks(package: str, name: str, infers_on_cpu: bool = True) -
         torch.backends.mkldnn.enabled = False
         # On a busy machine, threads would spend far longer waiting for each other than these layers take.
         torch.set_num_threads(1)
+        allow_imports_of_missing_modules()
         detector = Detector(smoke, package, name)
         detector.compare_training()
         if smoke.on_gpu or infers_on_cpu:
