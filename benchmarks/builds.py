@@ -16,24 +16,27 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from peers import CondaBuild, Peer, RattlerBuild, timed
+from ours import COMMAND, Ours
+from peers import CondaBuild, Peer, RattlerBuild
 
 from channelsmith.conda.platforms import host_platform
 from channelsmith.plan.inputs import open_planner
-from channelsmith.plan.jobs import Job, select_jobs
+from channelsmith.plan.jobs import Job
 from channelsmith.project import load_project
-from channelsmith.project.stock import create_project, stock_folder
 from channelsmith.util.cache import cache_dir
-from channelsmith.util.files import link_or_copy, write_text
+from channelsmith.util.files import write_text
 from channelsmith.util.yamlio import dump_yaml
 
-# The most of conda-build's time, and of rattler-build's.
+OTHERS = ("conda_build_s", "rattler_build_s", "floor_s", "one_by_one_s")
+# The most of each other's time, in that order.
 TARGETS = {
-    "noop": (0.05, None),
-    "headers": (0.35, None),
-    "cold": (0.6, 1.0),
-    "edit": (0.2, 0.35),
-    "matrix": (0.5, 0.8),
+    "noop": (0.05, None, None, None),
+    "headers": (0.2, None, None, None),
+    "cold": (0.5, None, 1.2, None),
+    "edit": (0.15, None, 1.3, None),
+    "matrix": (0.45, 0.7, None, None),
+    "repack": (0.25, None, None, None),
+    "modules": (None, None, None, 0.8),
 }
 WHOLE_CHANNEL_SECONDS = 1
 FASTEST = ("--engine", "rattler-build")
@@ -41,70 +44,30 @@ PYTHONS = ("3.11", "3.12", "3.13")
 QUICK_REPEATS = 3
 
 Row = dict[str, Any]
+Contenders = dict[str, Callable[[], float]]
 
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-class Ours:
-    """A scratch project, with an empty compile cache of its own."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.project = folder, folder / "project"
-        self._compiled = folder / "compiled"
-        self.caches = {
-            "CCACHE_DIR": str(self._compiled / "objects"),
-            "CHANNELSMITH_HEADER_CACHE": str(self._compiled / "headers"),
-        }
-        create_project(self.project)
-        # What the checkout has built already, PyTorch's repacks above all, need not be built again.
-        builds = Path("channel/dist/builds")
-        for path in (stock_folder() / builds).rglob("*.*"):
-            if path.is_file():
-                link_or_copy(path, self.project / path.relative_to(stock_folder()))
-
-    def run(self, *arguments: object) -> float:
-        env = os.environ | self.caches | {"CCACHE_REMOTE_STORAGE": ""}
-        command = [sys.executable, "-m", "channelsmith", "-C", self.project, *arguments]
-        return timed(command, self.folder / "log", env)
-
-    def build(self, expected: int, *arguments: object) -> float:
-        seconds = self.run("build", *arguments)
-        lines = (self.folder / "log").read_text().splitlines()
-        if (built := sum(line.startswith("built ") for line in lines)) != expected:
-            sys.exit(f"error: channelsmith built {built} packages, not {expected}")
-        return seconds
-
-    def forget(self, jobs: Sequence[Job]) -> None:
-        for job in jobs:
-            (self.project / f"channel/dist/builds/ledger/{job.slot}.json").unlink(missing_ok=True)
-        shutil.rmtree(self._compiled, ignore_errors=True)
-
-    def warm_up(self, jobs: Sequence[Job], *arguments: object) -> None:
-        """Build what the jobs need, and download and unpack their environments, but compile nothing."""
-        script = self.project / "recipes/_shared/extension/build_extension.py"
-        # An empty file in place of the built-in one.
-        write_text(script, "")
-        self.run("build", *arguments)
-        script.unlink()
-        self.forget(jobs)
-
-    def jobs(self, recipes: Sequence[str], stacks: Sequence[str]) -> list[Job]:
-        return select_jobs(load_project(self.project), recipes, stacks, host_platform().subdir)
-
-    def peers(self, jobs: Sequence[Job], *sources: str) -> list[Peer]:
-        planner = open_planner(self.project, sources)
-        peers = [kind(planner, jobs, self.folder) for kind in (CondaBuild, RattlerBuild)]
-        for peer in peers:
-            note(f"  warming {peer.name}'s caches")
-            peer.warm_up()
-        return peers
+def warm_peers(
+    ours: Ours, jobs: Sequence[Job], *sources: str, kinds: Sequence[type[Peer]] = (CondaBuild, RattlerBuild)
+) -> dict[str, Peer]:
+    planner = open_planner(ours.project, sources)
+    peers = {f"{kind.name.replace('-', '_')}_s": kind(planner, jobs, ours.folder) for kind in kinds}
+    for peer in peers.values():
+        note(f"  warming {peer.name}'s caches")
+        peer.warm_up()
+    return peers
 
 
-def race(repeats: int, ours: Callable[[], float], peers: Sequence[Callable[[], float]]) -> Row:
+def builds_of(peers: dict[str, Peer]) -> Contenders:
+    return {name: peer.build for name, peer in peers.items()}
+
+
+def race(repeats: int, contenders: Contenders) -> Row:
     """Medians. The order turns round each time, so that none always meets the warmer machine."""
-    contenders = dict(zip(("ours_s", "conda_build_s", "rattler_build_s"), (ours, *peers), strict=True))
     runs: dict[str, list[float]] = {name: [] for name in contenders}
     for repeat in range(repeats):
         for name in list(contenders)[:: -1 if repeat % 2 else 1]:
@@ -113,44 +76,52 @@ def race(repeats: int, ours: Callable[[], float], peers: Sequence[Callable[[], f
     return {name: statistics.median(seconds) for name, seconds in runs.items()} | {"runs": runs}
 
 
-def from_nothing(ours: Ours, repeats: int, recipes: list[str], stacks: list[str], *options: str) -> Row:
-    jobs = ours.jobs(recipes, stacks)
-    arguments = [*recipes, *(f"--stack={stack}" for stack in stacks), "--platform=linux-64", *options]
+def arguments_for(jobs: Sequence[Job]) -> list[str]:
+    words = [*(job.recipe.folder.name for job in jobs), *(f"--stack={job.stack}" for job in jobs)]
+    return [*dict.fromkeys(words), "--platform=linux-64"]
+
+
+def from_nothing(ours: Ours, jobs: Sequence[Job], *options: str) -> Contenders:
     ours.forget(jobs)
-    ours.warm_up(jobs, *arguments)
+    ours.warm_up(jobs, *arguments_for(jobs), *options)
 
     def build() -> float:
         ours.forget(jobs)
-        return ours.build(len(jobs), *arguments)
+        return ours.build(len(jobs), *arguments_for(jobs), *options)
 
-    return race(repeats, build, [peer.build for peer in ours.peers(jobs)])
+    return {"ours_s": build}
 
 
 def noop(ours: Ours, repeats: int) -> Row:
     ours.run("build")
-    peers = ours.peers(ours.jobs(["nvidiacub"], ["torch16"]))
+    peers = warm_peers(ours, ours.jobs(["nvidiacub"], ["torch16"]))
     repeats = max(repeats, QUICK_REPEATS)
-    row = race(repeats, lambda: ours.build(0, "nvidiacub"), [peer.build_nothing for peer in peers])
+    others = {name: peer.build_nothing for name, peer in peers.items()}
+    row = race(repeats, {"ours_s": lambda: ours.build(0, "nvidiacub"), **others})
     return row | {"whole_channel_s": round(statistics.median(ours.build(0) for _ in range(repeats)), 3)}
 
 
 def headers(ours: Ours, repeats: int) -> Row:
-    return from_nothing(ours, max(repeats, QUICK_REPEATS), ["nvidiacub"], ["torch16"])
+    jobs = ours.jobs(["nvidiacub"], ["torch16"])
+    return race(max(repeats, QUICK_REPEATS), from_nothing(ours, jobs) | builds_of(warm_peers(ours, jobs)))
 
 
 def cold(ours: Ours, repeats: int) -> Row:
+    jobs = ours.jobs(["fcos"], ["cpu"])
+    contenders = from_nothing(ours, jobs) | builds_of(warm_peers(ours, jobs))
+    contenders["floor_s"] = lambda: ours.floor(jobs[0], arguments_for(jobs))
     # The same compiler does most of everyone's work here, so one run's noise would decide the row.
-    return from_nothing(ours, max(repeats, QUICK_REPEATS), ["fcos"], ["cpu"], *FASTEST)
+    return race(max(repeats, QUICK_REPEATS), contenders)
 
 
 def edit(ours: Ours, repeats: int) -> Row:
     jobs = ours.jobs(["fcos"], ["cuda130"])
     source = Path(open_planner(ours.project).sources.stage(jobs[0].recipe, ours.folder / "fcos")[0]["path"])
-    arguments = ["fcos", "--stack=cuda130", f"--source=fcos={source}", *FASTEST]
+    arguments = [*arguments_for(jobs), f"--source=fcos={source}"]
     # The unedited source is built first, from the user's own compile cache if that has it.
     ours.caches.clear()
     ours.run("build", *arguments)
-    peers = ours.peers(jobs, f"fcos={source}")
+    peers = builds_of(warm_peers(ours, jobs, f"fcos={source}"))
     kernels = next(source.rglob("ROIAlign_cuda.cu"))
 
     def build() -> float:
@@ -158,7 +129,10 @@ def edit(ours: Ours, repeats: int) -> Row:
             file.write(f"__global__ void edit_{secrets.token_hex(8)}(float* x) {{ *x += 1; }}\n")
         return ours.build(1, *arguments)
 
-    return race(repeats, build, [peer.build for peer in peers])
+    def floor() -> float:
+        return ours.floor(jobs[0], arguments, only=kernels.name)
+
+    return race(repeats, {"ours_s": build, "floor_s": floor, **peers})
 
 
 def write_stacks(project: Path, pythons: dict[str, str], recipes: list[str]) -> None:
@@ -175,18 +149,64 @@ def write_stacks(project: Path, pythons: dict[str, str], recipes: list[str]) -> 
 def matrix(ours: Ours, repeats: int) -> Row:
     pythons = {f"py{python.replace('.', '')}": python for python in PYTHONS}
     write_stacks(ours.project, pythons, ["fcos", "chamferdist"])
-    return from_nothing(ours, repeats, ["fcos", "chamferdist"], list(pythons), *FASTEST)
+    jobs = ours.jobs(["fcos", "chamferdist"], list(pythons))
+    return race(repeats, from_nothing(ours, jobs, *FASTEST) | builds_of(warm_peers(ours, jobs)))
 
 
-ROWS = {row.__name__: row for row in (noop, headers, cold, edit, matrix)}
+def repack(ours: Ours, repeats: int) -> Row:
+    jobs = ours.jobs(["pytorch-upstream-cuda", "pytorch-upstream"], ["cuda130"])
+    contenders = from_nothing(ours, jobs)
+    return race(repeats, contenders | builds_of(warm_peers(ours, jobs, kinds=[CondaBuild])))
+
+
+def write_modules(project: Path, count: int) -> None:
+    """The recipe `modules`, of a source that has one C++ file for each module."""
+    folder = project / "recipes/modules"
+    names = [f"op{number}" for number in range(count)]
+    for name in names:
+        body = f'PYBIND11_MODULE({name}, m) {{ m.def("twice", [](at::Tensor x) {{ return x + x; }}); }}'
+        write_text(folder / f"source/{name}.cpp", f"#include <torch/extension.h>\n{body}\n")
+    write_text(
+        folder / "source/setup.py",
+        "from setuptools import setup\n"
+        "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
+        f"modules = [CppExtension(name, [name + '.cpp']) for name in {names}]\n"
+        "setup(name='modules', py_modules=[], ext_modules=modules, cmdclass={'build_ext': BuildExtension})\n",
+    )
+    package = {"package": {"name": "modules", "version": "1"}, "source": {"path": "source"}}
+    write_text(folder / "meta.yaml", dump_yaml(package | {"build": {"script": COMMAND}}))
+
+
+def modules(ours: Ours, repeats: int) -> Row:
+    write_modules(ours.project, len(os.sched_getaffinity(0)))
+    write_stacks(ours.project, {"py312": "3.12"}, ["modules"])
+    contenders = from_nothing(ours, ours.jobs(["modules"], ["py312"]))
+
+    def one_by_one() -> float:
+        with ours.with_logic("parallel_modules.py", "def build_modules_side_by_side(): pass"):
+            return contenders["ours_s"]()
+
+    return race(repeats, contenders | {"one_by_one_s": one_by_one})
+
+
+ROWS = {row.__name__: row for row in (noop, headers, cold, edit, matrix, repack, modules)}
 
 
 def judged(name: str, row: Row) -> Row:
-    ratios = [row["ours_s"] / row[peer] for peer in ("conda_build_s", "rattler_build_s")]
+    ratios = [row["ours_s"] / row[other] if other in row else None for other in OTHERS]
     met = all(most is None or ratio <= most for ratio, most in zip(ratios, TARGETS[name], strict=True))
     met &= row.get("whole_channel_s", 0) < WHOLE_CHANNEL_SECONDS
-    shares = [round(ratio, 3) for ratio in ratios]
+    shares = [ratio and round(ratio, 3) for ratio in ratios]
     return {"name": name, **row, "ratios": shares, "targets": TARGETS[name], "met": met}
+
+
+def summary(row: Row) -> str:
+    parts = [f"ours {row['ours_s']} s"]
+    for other, ratio, most in zip(OTHERS, row["ratios"], row["targets"], strict=True):
+        if other in row:
+            target = f", at most {most}" if most else ""
+            parts.append(f"{other.removesuffix('_s').replace('_', '-')} {row[other]} s ({ratio}{target})")
+    return f"{row['name']}: {'; '.join(parts)}: {'met' if row['met'] else 'MISSED'}"
 
 
 def main() -> int:
@@ -207,9 +227,7 @@ def main() -> int:
     if options.json:
         print(json.dumps({"cores": len(os.sched_getaffinity(0)), "rows": rows}, indent=2))
     for row in () if options.json else rows:
-        times = "ours {ours_s} s, conda-build {conda_build_s} s, rattler-build {rattler_build_s} s"
-        verdict = "met" if row["met"] else "MISSED"
-        print(f"{row['name']}: {times.format_map(row)}; {row['ratios']} for {row['targets']}: {verdict}")
+        print(summary(row))
     return 0 if all(row["met"] for row in rows) else 1
 
 

@@ -10,13 +10,16 @@ from typing import Any
 import yaml
 
 from channelsmith.builder.engine_recipe import final_meta, meta_text, stage_recipe, variant_config
+from channelsmith.builder.executor import HUGE_PAGES
 from channelsmith.builder.rattler_build import rattler_tools
 from channelsmith.builder.rattler_recipe import rattler_files, script_variables
 from channelsmith.builder.workspace import own_record
+from channelsmith.conda.archive import ZSTD_LEVEL
 from channelsmith.conda.client import isolated_environment
 from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.solver import write_index
 from channelsmith.conda.tools import build_tools
+from channelsmith.plan.build_logic import Command
 from channelsmith.plan.inputs import Planner
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.lock.request import virtual_packages
@@ -40,6 +43,14 @@ def timed(command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> 
     return seconds
 
 
+def _machine_settings(job: Job) -> dict[str, str]:
+    return HUGE_PAGES if job.compiles else {}
+
+
+def _is_repack(job: Job) -> bool:
+    return job.recipe.logic.uses(Command.INSTALL_WHEELS) and not job.compiles
+
+
 class Peer:
     """Given the jobs' rendered recipes and unpacked sources, and a channel of what they need of ours."""
 
@@ -56,7 +67,12 @@ class Peer:
         """At one address in every run, since conda keeps unpacked packages by it."""
         channel, ledger = self._home / "ours", self._planner.ledger
         shutil.rmtree(channel, ignore_errors=True)
-        needed = (other for job in self._jobs for other in job.installed_with("build", "host"))
+        needed = (
+            other
+            for job in self._jobs
+            for other in job.built_with("build", "host", *(("run", "test") if job.tested_by_engine else ()))
+            if other not in self._jobs
+        )
         builds = {build.file: build for other in needed if (build := ledger.latest(other))}
         records = [own_record(ledger.package(build), build.sha256) for build in builds.values()]
         for build in builds.values():
@@ -66,15 +82,16 @@ class Peer:
 
     def warm_up(self) -> None:
         """Download and unpack all that the jobs need, and compile nothing."""
-        # A stack's recipes here need the same packages from conda-forge, and its first the most of ours.
-        self._build(list({job.stack: job for job in reversed(self._jobs)}.values()), idle=True)
+        # A stack's extensions here need the same packages from conda-forge, and its first the most of ours.
+        firsts = {job.stack: job for job in reversed(self._jobs)}.values()
+        self._build([job for job in self._jobs if job in firsts or _is_repack(job)], idle=True)
 
     def build(self) -> float:
         return self._build(self._jobs, idle=False)
 
     def _build(self, jobs: Sequence[Job], *, idle: bool) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._recipes = [self._stage(job, idle and job.recipe.compiles) for job in jobs]
+        self._recipes = [self._stage(job, idle and (job.compiles or _is_repack(job))) for job in jobs]
         seconds = self._run([])
         if len(made := list(self._output.glob("*/*.conda"))) != len(jobs):
             raise SystemExit(f"error: {self.name} made {len(made)} packages of {len(jobs)}")
@@ -113,12 +130,18 @@ class CondaBuild(Peer):
     def _files(self, job: Job, meta: dict[str, Any], idle: bool) -> dict[str, str]:
         if idle:
             meta["build"]["script"] = "true"
+        if idle and _is_repack(job):
+            # It would fail its test and lack its licences. The test's environment is still wanted.
+            meta["test"], meta["about"] = {"commands": ["true"]}, {}
+        meta["build"]["script_env"] = [f"{name}={value}" for name, value in _machine_settings(job).items()]
         return {"meta.yaml": meta_text(meta), variants.FILE_NAME: variant_config(job)}
 
     def _command(self) -> list[object]:
         # No contender runs a test that another leaves out.
         tests = [] if self._jobs[0].tested_by_engine else ["--no-test"]
-        return [build_tools() / "bin/conda-build", *self._recipes, "--croot", self._output, *tests]
+        # At its own level, compressing PyTorch would be nearly all of its time.
+        level = ["--zstd-compression-level", ZSTD_LEVEL] if _is_repack(self._jobs[0]) else []
+        return [build_tools() / "bin/conda-build", *self._recipes, "--croot", self._output, *tests, *level]
 
 
 class RattlerBuild(Peer):
@@ -127,7 +150,7 @@ class RattlerBuild(Peer):
     def _files(self, job: Job, meta: dict[str, Any], idle: bool) -> dict[str, str]:
         files = rattler_files(job, meta)
         recipe = yaml.safe_load(files["recipe.yaml"])
-        recipe["build"]["script"]["env"] |= script_variables(job)
+        recipe["build"]["script"]["env"] |= script_variables(job) | _machine_settings(job)
         if idle:
             recipe["build"]["script"] = "true"
         return files | {"recipe.yaml": dump_yaml(recipe)}
