@@ -10,6 +10,8 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+# Or the tests of one stack would keep dropping the packages of another.
+os.environ.setdefault("CHANNELSMITH_CACHE_LIMIT", "40G")
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from channelsmith.builder.cache_gc import cache_limit, trim_cache
 from channelsmith.builder.engine_recipe import final_meta, package_file
 from channelsmith.builder.executor import BuildRequest, Executor, LocalExecutor
 from channelsmith.builder.outcome import Outcome
@@ -25,6 +24,7 @@ from channelsmith.plan.inputs import Planner, key_of
 from channelsmith.plan.jobs import Job, with_aliases, with_prerequisites
 from channelsmith.plan.ledger import Build
 from channelsmith.plan.lock.resolve import UnlockedJobsError, lock_jobs
+from channelsmith.util.cache_gc import cache_limit, trim_cache
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.files import sha256_of
 from channelsmith.util.progress import log, step

@@ -37,7 +37,7 @@ class KeptEnvironments:
             print(f"Reusing an earlier environment of these {len(known)} packages")
         else:
             self._install(prefix, known)
-            self._keep(Path(prefix), entry)
+            self._keep(Path(prefix), entry, known)
         if others:
             importlib.import_module("conda.core.prefix_data").PrefixData(prefix).reload()
             self._install(prefix, others)
@@ -53,12 +53,14 @@ class KeptEnvironments:
         _empty(prefix)
         return False
 
-    def _keep(self, prefix: Path, entry: Path) -> None:
+    def _keep(self, prefix: Path, entry: Path, records: Sequence[Any]) -> None:
         self._folder.mkdir(exist_ok=True)
         by_use = sorted(self._folder.iterdir(), key=_last_use, reverse=True)
         for old in (entry, *by_use[KEPT_ENVIRONMENTS - 1 :]):
             shutil.rmtree(old, ignore_errors=True)
         entry.mkdir()
+        # The cache drops an environment together with any of its packages.
+        (entry / "packages").write_text("\n".join(each.sha256 for each in records))
         if _link_tree(prefix, entry / "files"):
             self._entries["seal"](entry)
         else:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from channelsmith.builder.cache_gc import clean_cache
 from channelsmith.cli.command import command, json_option
 from channelsmith.cli.output import print_json, print_table, say
 from channelsmith.util.cache import cache_dir
+from channelsmith.util.cache_gc import clean_cache
 from channelsmith.util.json_object import JsonObject, about
 from channelsmith.util.units import format_size
 

@@ -17,11 +17,13 @@ from rattler.package_streaming import extract
 
 from channelsmith.conda import archive
 from channelsmith.conda.awaiting import wait_for
+from channelsmith.conda.download import cached_path
 from channelsmith.conda.record import Record
 from channelsmith.conda.solver import to_rattler
 from channelsmith.conda.store_entry import FILES, RECORD, STAMP, intact_seal, seal, show_to_conda
 from channelsmith.util.cache import cache_dir
 from channelsmith.util.errors import ChannelsmithError
+from channelsmith.util.files import link_or_copy, replacing
 from channelsmith.util.space import require_space
 
 # CUDA's libraries unpack to twice their size, and most other packages to three or four times.
@@ -53,9 +55,12 @@ class PackageStore:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or cache_dir("store")
 
+    def holds(self, record: Record) -> bool:
+        return (self.folder / record.sha256 / STAMP).exists()
+
     def unpacked(self, packages: Sequence[tuple[Record, Path]]) -> list[Unpacked]:
         """Unpacks those that are missing, or that something has written to."""
-        new = [file for record, file in packages if not (self.folder / record.sha256 / STAMP).exists()]
+        new = [file for record, file in packages if not self.holds(record)]
         needed = _UNPACKED_PER_BYTE * sum(file.stat().st_size for file in new)
         require_space(self.folder, needed, f"unpacking {len(new)} packages")
         with ThreadPoolExecutor(4 if new else 1) as pool:
@@ -86,14 +91,17 @@ class PackageStore:
                     _remove(unfinished)
             return (entry / STAMP).read_text()
 
-    def take_from_conda(self, pkgs_dir: Path) -> None:
-        """Moves in the packages that conda itself has downloaded and unpacked."""
+    def take_from_conda(self, pkgs_dir: Path, our_server: str) -> None:
+        """Moves in the packages that conda itself has unpacked, and keeps those of others as downloads."""
         for path in pkgs_dir.glob(f"*/{RECORD}"):
             record, folder = json.loads(path.read_bytes()), path.parents[1]
             if record.get("sha256") and (pkgs_dir / record["fn"]).exists():
                 # It names the address, which may hold a token.
                 path.unlink()
                 self._entered(record["sha256"], folder.rename)
+                if not record["url"].startswith(our_server):
+                    with replacing(cached_path(record["sha256"], record["fn"])) as scratch:
+                        link_or_copy(pkgs_dir / record["fn"], scratch)
                 (pkgs_dir / record["fn"]).unlink()
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypedDict
@@ -17,6 +17,7 @@ from channelsmith.conda.settings import CondaSettings
 from channelsmith.conda.store import PackageStore
 from channelsmith.conda.tools import build_tools
 from channelsmith.project import Project
+from channelsmith.smoke.store_requests import StoreRequests
 from channelsmith.util.cache import cache_dir, cache_in_use
 from channelsmith.util.process import run_logged
 from channelsmith.util.progress import report_phase
@@ -49,10 +50,11 @@ class InstalledRecord(TypedDict):
 class Environment:
     """A new, empty conda environment. Every conda command runs with it activated."""
 
-    def __init__(self, folder: Path, log_file: Path) -> None:
+    def __init__(self, folder: Path, log_file: Path, requests: StoreRequests) -> None:
         self.prefix = folder / "env"
         self._folder = folder
         self._log_file = log_file
+        self._requests = requests
         (self.prefix / "conda-meta").mkdir(parents=True)
         (self.prefix / "conda-meta" / "history").touch()
 
@@ -84,10 +86,11 @@ class Environment:
         bypass = ",".join(filter(None, ["127.0.0.1", env.get("no_proxy") or env.get("NO_PROXY")]))
         env |= {"CONDA_PREFIX": str(self.prefix), "no_proxy": bypass, "NO_PROXY": bypass}
         store, launcher = PackageStore(), [tools / "bin" / "python", "-P", _LAUNCHER, store_entry.__file__]
-        command = [*launcher, store.folder, f"{channel.base_url}/", *arguments]
-        if run_logged(list(map(str, command)), self._log_file, env=env):
+        server = f"{channel.base_url}/"
+        command = [*launcher, store.folder, server, self._requests.pipe, *arguments]
+        if run_logged(list(map(str, command)), self._log_file, env=env, on_line=self._requests.read):
             return False
-        store.take_from_conda(packages)
+        store.take_from_conda(packages, server)
         return True
 
     def installed(self) -> dict[str, InstalledRecord]:
@@ -103,7 +106,8 @@ class Environment:
 
 
 @contextmanager
-def new_environment(log_file: Path) -> Iterator[Environment]:
+def new_environment(log_file: Path, spared: Iterable[str] = ()) -> Iterator[Environment]:
+    """Its packages may take the place of others in the store, but not of those whose sha256 is `spared`."""
     # In the cache, so that conda can link packages rather than copy them.
-    with cache_in_use(), tempfile.TemporaryDirectory(dir=cache_dir("smoke")) as folder:
-        yield Environment(Path(folder), log_file)
+    with cache_in_use() as use, tempfile.TemporaryDirectory(dir=cache_dir("smoke")) as folder:
+        yield Environment(Path(folder), log_file, StoreRequests(Path(folder), use, spared))

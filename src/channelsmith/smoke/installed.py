@@ -15,6 +15,7 @@ from channelsmith.plan.cross.toolchain import CrossTools
 from channelsmith.plan.jobs import Job
 from channelsmith.plan.ledger import Ledger
 from channelsmith.plan.lock.request import virtual_packages
+from channelsmith.plan.lock.store import LockStore
 from channelsmith.plan.requirements import solvable
 from channelsmith.project import Project
 from channelsmith.project.stack import CONDA_FORGE_CUDA
@@ -114,7 +115,9 @@ def smoke_installed(
     log_file = fresh_log(install_log(project, first))
     aliases = [alias_label(first.stack, each) for each in (STAGING, MAIN) if any(job.aliases for job in jobs)]
     ours = channel_options(channel, [*aliases, STAGING, MAIN])
-    with new_environment(log_file) as environment:
+    locks = filter(None, map(LockStore(project).load_if_current, jobs))
+    built_with = [record.sha256 for lock in locks for record in lock.records]
+    with new_environment(log_file, built_with) as environment:
         # conda accepts --platform only when it creates the environment.
         foreign = ["create", "--prefix", str(environment.prefix), "--platform", first.platform.subdir]
         arguments = [

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 
 def cache_dir(*parts: str) -> Path:
@@ -18,15 +19,32 @@ def cache_dir(*parts: str) -> Path:
     return folder
 
 
+class CacheUse:
+    """One build's or test's hold on the cache."""
+
+    def __init__(self, lock: IO[str]) -> None:
+        self._lock = lock
+
+    @contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Whether nothing else uses the cache. If so, nothing can begin to until the block ends."""
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            is_alone = False
+            # A change of mode that fails lets go of the lock.
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
+        else:
+            is_alone = True
+        try:
+            yield is_alone
+        finally:
+            fcntl.flock(self._lock, fcntl.LOCK_SH)
+
+
 @contextmanager
-def cache_locked(mode: int) -> Iterator[None]:
+def cache_in_use() -> Iterator[CacheUse]:
+    """Keeps others from removing anything from the cache. Any number of builds may hold this."""
     with (cache_dir() / "in-use.lock").open("a+") as lock:
-        fcntl.flock(lock, mode)
-        yield
-
-
-@contextmanager
-def cache_in_use() -> Iterator[None]:
-    """Keeps anything from being removed from the cache. Any number of builds may hold this."""
-    with cache_locked(fcntl.LOCK_SH):
-        yield
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield CacheUse(lock)

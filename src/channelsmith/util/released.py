@@ -29,7 +29,7 @@ MOVED = {
     "explain": "diagnose.explain",
     "feedstock": "authoring.feedstock",
     "findings": "util.findings",
-    "housekeeping": "builder.cache_gc",
+    "housekeeping": "util.cache_gc",
     "installer": "airgap.installer",
     "lint": "authoring.lint",
     "lock": "plan.lock",

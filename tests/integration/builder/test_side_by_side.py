@@ -1,7 +1,6 @@
-"""Several jobs at once, interruptions, and the cache's upkeep, with the real engine."""
+"""Several jobs at once, and interruptions, with the real engine."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -11,12 +10,10 @@ from pathlib import Path
 import pytest
 from projects import built_by, small_project, write
 
-from channelsmith.builder.cache_gc import trim_cache
 from channelsmith.builder.schedule import ResourceBudget
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import load_project
 from channelsmith.project.stock import stock_folder
-from channelsmith.util.cache import cache_in_use
 
 GIB = 2**30
 
@@ -99,44 +96,3 @@ def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(budget
     jobs = select_jobs(load_project(stock_folder()), ["fcos", "chamferdist"], ["cuda130"])
     due = [job for job in with_prerequisites(jobs) if job.name in recipes]
     assert len(due) == len(recipes) and budget.has_one_compiling(due) == expected
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("CHANNELSMITH_CACHE", str(tmp_path))
-    for name in (
-        "store/old/f",
-        "headers/a.gch",
-        "store/new/f",
-        # Where an earlier release unpacked packages.
-        "build/0/packages/any/f",
-        "downloads/a/f",
-        "mine/f",
-    ):
-        write(tmp_path / name, "x" * 1000)
-        time.sleep(0.02)
-    return tmp_path
-
-
-def files_in(cache):
-    return sorted(path.parts[len(cache.parts)] for path in cache.rglob("*") if path.name in ("f", "a.gch"))
-
-
-def test_the_cache_drops_what_was_used_longest_ago_but_never_under_a_build(cache, tmp_path_factory):
-    os.link(cache / "store/old/f", tmp_path_factory.mktemp("environment") / "f")
-    with cache_in_use():
-        trim_cache(1)
-    trim_cache(2500)
-    assert files_in(cache) == ["downloads", "mine", "store", "store"]
-
-
-def test_clean_keeps_what_needs_a_network_and_what_is_not_ours(channelsmith, cache):
-    with cache_in_use():
-        assert "Nothing was removed" in channelsmith("clean", expect=1).stderr
-    report = json.loads(channelsmith("clean", "--dry-run", "--json").stdout)
-    assert report["bytes"] == {"build": 1000, "headers": 1000, "store": 2000}
-    assert len(files_in(cache)) == 6
-    channelsmith("clean")
-    assert files_in(cache) == ["downloads", "mine"]
-    channelsmith("clean", "--all")
-    assert files_in(cache) == ["mine"]

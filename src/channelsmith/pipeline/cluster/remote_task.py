@@ -18,7 +18,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from channelsmith.builder.cache_gc import cache_limit, trim_cache
 from channelsmith.builder.executor import BuildRequest, LocalExecutor
 from channelsmith.builder.schedule import ResourceBudget
 from channelsmith.channel.destination import open_destination
@@ -49,6 +48,7 @@ from channelsmith.project import load_project
 from channelsmith.smoke.client import served
 from channelsmith.smoke.installed import STAGING, smoke_installed
 from channelsmith.smoke.under_test import packages_under_test
+from channelsmith.util.cache_gc import cache_limit, trim_cache
 from channelsmith.util.errors import ChannelsmithError
 from channelsmith.util.files import link_or_copy, sha256_of, write_json
 from channelsmith.util.progress import log

@@ -1,21 +1,24 @@
 """Keeps the cache within its size limit, and empties it for `clean`."""
 
-import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from channelsmith.util.cache import cache_dir, cache_locked
+from channelsmith.util.cache import CacheUse, cache_dir, cache_in_use
 from channelsmith.util.errors import ChannelsmithError, InputError
 from channelsmith.util.progress import log
 from channelsmith.util.units import format_size, parse_size
 
 LIMIT_VARIABLE = "CHANNELSMITH_CACHE_LIMIT"
 DEFAULT_LIMIT = "40G"
+# With no limit set, a test makes the cache no larger once it holds this much, downloads included.
+GROWS_FREELY_TO = 7 * 10**9
+# Less than this is not worth unpacking another package again.
+_NEGLIGIBLE = GROWS_FREELY_TO // 14
 # Unpacked packages and precompiled headers. ccache keeps a limit of its own.
 _TRIMMED = (
     "headers/*.gch",
@@ -68,18 +71,6 @@ def _remove(path: Path) -> None:
     shutil.rmtree(doomed)
 
 
-@contextmanager
-def _cache_to_ourselves() -> Iterator[bool]:
-    with ExitStack() as held:
-        try:
-            held.enter_context(cache_locked(fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except BlockingIOError:
-            alone = False
-        else:
-            alone = True
-        yield alone
-
-
 def cache_limit() -> int:
     try:
         return parse_size(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT)
@@ -100,36 +91,58 @@ def _total_size(paths: Sequence[Path]) -> int:
     return sum(sizes.values())
 
 
+def _trimmed_paths() -> list[Path]:
+    return [path for pattern in _TRIMMED for path in cache_dir().glob(pattern)]
+
+
+def _drop_oldest(paths: Iterable[Path], excess: int) -> None:
+    doomed, freed = [], 0
+    for entry in sorted(map(_measured, paths)):
+        if freed < excess:
+            doomed.append(entry.path)
+            freed += entry.size
+    if doomed:
+        log.info("Dropping %s from the cache, which can be made again", format_size(freed))
+    # Their links would keep the packages' files on the disk.
+    for listing in list(cache_dir().glob("build/*/environments/*/packages")):
+        if {path.name for path in doomed} & set(listing.read_text().split()):
+            _remove(listing.parent)
+    for path in doomed:
+        _remove(path)
+
+
 def trim_cache(limit: int) -> None:
     """Removes the least recently used entries until the cache fits `limit`.
 
     It does nothing while another build runs. The build that ends last trims the cache.
     """
-    with _cache_to_ourselves() as alone:
+    with cache_in_use() as use, use.alone() as alone:
         if not alone:
             return
         for path in [path for pattern in _OF_NO_USE for path in cache_dir().glob(pattern)]:
             _remove(path)
-        paths = [path for pattern in _TRIMMED for path in cache_dir().glob(pattern)]
-        if _total_size(paths) <= limit:
+        paths = _trimmed_paths()
+        if (excess := _total_size(paths) - limit) > 0:
+            _drop_oldest(paths, excess)
+
+
+def make_room(use: CacheUse, needed: int, spared: Collection[str]) -> None:
+    """Removes as much as a test is about to add, apart from the packages whose sha256 is `spared`."""
+    if os.environ.get(LIMIT_VARIABLE) or needed < _NEGLIGIBLE:
+        return
+    with use.alone() as alone:
+        if not alone:
             return
-        entries = sorted(map(_measured, paths))
-        excess = sum(entry.size for entry in entries) - limit
-        if excess > 0:
-            log.info("Trimming the cache, which is %s over its limit", format_size(excess))
-            # Their links would keep the packages' files on the disk.
-            for path in list(cache_dir().glob("build/*/environments")):
-                _remove(path)
-        for entry in entries:
-            if excess > 0:
-                _remove(entry.path)
-                excess -= entry.size
+        paths = _trimmed_paths()
+        held = _total_size(paths) + _measured(cache_dir("downloads")).size
+        if (excess := min(needed, held + needed - GROWS_FREELY_TO)) > 0:
+            _drop_oldest([path for path in paths if path.name not in spared], excess)
 
 
 def clean_cache(*, everything: bool = False, dry_run: bool = False) -> dict[str, int]:
     """Empties the cache, and returns the size of each part that was removed."""
     parts = [name for name in (*_REMADE, *(_FETCHED if everything else ())) if (cache_dir() / name).exists()]
-    with _cache_to_ourselves() as alone:
+    with cache_in_use() as use, use.alone() as alone:
         if not alone and not dry_run:
             raise ChannelsmithError(
                 f"a build or a test is using {cache_dir()}",
