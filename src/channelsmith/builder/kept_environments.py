@@ -39,6 +39,9 @@ class KeptEnvironments:
             self._install(prefix, known)
             self._keep(Path(prefix), entry, known)
         if others:
+            # conda appends to it, which would change the kept copy too.
+            history = Path(prefix, "conda-meta/history")
+            Path(shutil.copy(history, history.with_suffix(".own"))).replace(history)
             importlib.import_module("conda.core.prefix_data").PrefixData(prefix).reload()
             self._install(prefix, others)
 

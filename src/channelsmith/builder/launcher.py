@@ -6,6 +6,7 @@ This runs on the Python of the engine's own environment, and so imports nothing 
 parts of conda-build, whose version is therefore locked.
 """
 
+import atexit
 import gc
 import importlib
 import io
@@ -23,6 +24,8 @@ from typing import Any
 HERE = Path(__file__).parent
 # The line with which each of conda-build's scripts asks conda for its shell functions.
 HOOK = f"""eval "$('{sys.executable}' -m conda shell.bash hook)"\n"""
+# They come with conda, take no part in a build, and are slow to load.
+IDLE_PLUGINS = {"conda-lockfiles", "conda-pypi", "conda-rattler-solver", "conda-self"}
 
 
 def _wait_for_script(wrapper: Any, command: list[str], **options: Any) -> tuple[Any, Any]:
@@ -82,9 +85,19 @@ def _prefix_files(prefix: str) -> set[str]:
     return files
 
 
+def _without_idle_plugins() -> None:
+    manager = importlib.import_module("conda.plugins.manager")
+    installed = manager.distributions
+    vars(manager)["distributions"] = lambda: (
+        each for each in installed() if not IDLE_PLUGINS & each.entry_points.names
+    )
+
+
 def main() -> None:
     # The engine keeps most of what it allocates, so looking for cycles often is wasted.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    _without_idle_plugins()
     build, environ, post, utils = (
         importlib.import_module(f"conda_build.{name}") for name in ("build", "environ", "post", "utils")
     )

@@ -1,6 +1,8 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import logging
 import signal
@@ -102,6 +104,8 @@ def main() -> NoReturn:
     log.setLevel(logging.INFO)
     # Unwind as for Ctrl-C, so that children are stopped and scratch files removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Searching all objects for cycles on the way out would take a tenth of a second.
+    atexit.register(gc.freeze)
     try:
         sys.exit(cli.main(prog_name="channelsmith", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

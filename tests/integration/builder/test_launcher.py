@@ -13,6 +13,7 @@ from channelsmith.conda.tools import installed_tool
 # Prints how conda-build declares and uses each part. It runs on the engine's own Python.
 PROBE = """
 import inspect, json
+from conda.plugins import manager
 from conda_index.index import ChannelIndex
 from conda_build import build, config, environ, post, utils
 
@@ -36,6 +37,7 @@ print(json.dumps({
     "hook": inspect.getsource(build).count("{py_flags} conda shell.bash hook)"),
     "prefix_files": "utils.prefix_files(" in inspect.getsource(build),
     "index": [hasattr(ChannelIndex, name) for name in ("update_channeldata", "_write_subdir_index_html")],
+    "plugins": "in distributions()" in inspect.getsource(manager.CondaPluginManager.load_entrypoints),
     "settings": sorted(setting.name for setting in config._get_default_settings()),
 }))
 """
@@ -57,7 +59,7 @@ def test_the_locked_conda_build_has_and_calls_what_the_launcher_replaces(tool, t
     assert found["_execute_actions"] == ["(prefix, precs)", ["create_env"]]
     assert {"error_overlinking", "error_overdepending"} <= set(found["settings"])
     assert all(found["activation"]) and found["hook"] == 2
-    assert found["prefix_files"] and found["index"] == [True, True]
+    assert found["prefix_files"] and found["plugins"] and found["index"] == [True, True]
 
 
 @pytest.mark.parametrize("tool", ["conda-build", "boa"])

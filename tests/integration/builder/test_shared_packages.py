@@ -53,3 +53,15 @@ def test_builds_staging_and_main_share_one_file(channelsmith, tmp_path):
     channelsmith("-C", project, "run")
     copies = list(Path(project, "channel/dist").rglob("base-*.conda"))
     assert len(copies) > 1 and len({path.stat().st_ino for path in copies}) == 1
+
+
+def test_the_environment_of_a_recipes_test_is_reused_too(channelsmith, tmp_path):
+    env = {"CHANNELSMITH_CACHE": cache_with_engines(tmp_path / "cache")}
+    project = small_project(tmp_path / "project")
+    with (project / "recipes/app/meta.yaml").open("a") as recipe:
+        recipe.write('test:\n  requires: [base]\n  commands: [test -e "$PREFIX/listing.txt"]\n')
+    for text in ("// first\n", "// second\n"):
+        write(project / "source/kernel.cu", text)
+        channelsmith("-C", project, "build", env=env)
+    log = (project / "channel/dist/logs/old/app-linux-64.log").read_text()
+    assert "Reusing an earlier environment" in log.partition("TEST START")[2]
