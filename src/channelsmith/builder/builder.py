@@ -13,7 +13,7 @@ from channelsmith.builder.executor import BuildRequest, Executor, LocalExecutor
 from channelsmith.builder.outcome import Outcome
 from channelsmith.builder.preflight import check_pins
 from channelsmith.builder.published import PublishedBuilds, next_serial
-from channelsmith.builder.schedule import ResourceBudget, run_side_by_side
+from channelsmith.builder.schedule import ResourceBudget, compiling_alike, run_side_by_side
 from channelsmith.channel.destination import Destination
 from channelsmith.channel.index import taken_file_names
 from channelsmith.conda.solver import Solver
@@ -116,7 +116,8 @@ class Builder:
             }
 
             def work(job: Job, compilers: int | None) -> None:
-                self._attempt(job, partial(self._bring_up_to_date, job, compilers, **load))
+                alike = compiling_alike(job, todo)
+                self._attempt(job, partial(self._bring_up_to_date, job, compilers, alike, **load))
 
             run_side_by_side(todo, work, budget)
             trim_cache(limit)
@@ -205,7 +206,7 @@ class Builder:
             lock.release()
 
     def _bring_up_to_date(
-        self, job: Job, compilers: int | None, is_oversubscribed: bool, is_alone: bool
+        self, job: Job, compilers: int | None, alike: int, is_oversubscribed: bool, is_alone: bool
     ) -> None:
         self._require_prerequisites(job)
         if is_alone and job.compiles:
@@ -222,7 +223,7 @@ class Builder:
             why = "it holds machine code" if parts_of(job) else "its requirements differ by platform"
             title = f"Cross-building {job}, as {why}" if job.is_cross else f"Building {job}"
             with step(f"{title} ({reason or 'the channel has a later build'})"):
-                packages, serial = self._make(job, key_of(inputs), compilers, is_oversubscribed)
+                packages, serial = self._make(job, key_of(inputs), compilers, alike, is_oversubscribed)
         for each, package in packages.items():
             facts = {"subdir": each.subdir, "file": package.name, "sha256": sha256_of(package)}
             self._ledger.note(each, Build.model_validate(facts | {"serial": serial, "inputs": inputs}))
@@ -245,7 +246,7 @@ class Builder:
         return max(int(own), last.serial + 1 if last else 0, next_serial(job, taken))
 
     def _make(
-        self, job: Job, key: str, compilers: int | None, is_oversubscribed: bool
+        self, job: Job, key: str, compilers: int | None, alike: int, is_oversubscribed: bool
     ) -> tuple[dict[Job, Path], int]:
         taken = taken_file_names(self._project.channel) | (
             self._published.taken if self._published else set()
@@ -268,7 +269,7 @@ class Builder:
         packages = {each: self._ledger.folder / path for each, path in paths.items()}
         others = {each: package for each, package in packages.items() if each is not job}
         self._executor.make(
-            BuildRequest(job, key, serial, packages[job], compilers, is_oversubscribed, others)
+            BuildRequest(job, key, serial, packages[job], compilers, is_oversubscribed, others, alike)
         )
         return packages, serial
 

@@ -64,6 +64,8 @@ class BuildRequest:
     is_crowded: bool = False
     # Where the packages of the recipe's other outputs go.
     other_packages: Mapping[Job, Path] = field(default_factory=dict)
+    # How many of the builds can use the same precompiled headers, this one included.
+    alike: int = 1
 
     @property
     def packages(self) -> dict[Job, Path]:
@@ -113,7 +115,7 @@ class LocalExecutor:
             script_env.setdefault(share, str(order.cores))
             script_env |= {"COMPILE_SLOTS": str(self._project.dist / ".cores.lock")} if job.compiles else {}
         if order.is_crowded:
-            script_env["COMPILE_CROWDED"] = "1"
+            script_env["COMPILE_CROWDED"] = str(order.alike)
         if apart:
             script_env = {name: value for name, value in script_env.items() if name not in _CACHES}
             script_env["CCACHE_DISABLE"] = "1"

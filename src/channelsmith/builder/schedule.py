@@ -5,7 +5,6 @@ import queue
 import runpy
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -64,14 +63,14 @@ class ResourceBudget:
         return max(1, min(self.cores if job.compiles else 1, fit_in_memory // sharers))
 
 
-def _stacks_in_turn(jobs: Sequence[Job]) -> list[Job]:
-    """Alternates between stacks, as two jobs of one stack would wait for one precompiled header."""
-    earlier: Counter[str] = Counter()
-    turns = {}
-    for job in jobs:
-        turns[job] = earlier[job.stack] if job.compiles else -1
-        earlier[job.stack] += job.compiles
-    return sorted(jobs, key=turns.__getitem__)
+def compiling_alike(job: Job, jobs: Sequence[Job]) -> int:
+    """How many of `jobs` compile with the same PyTorch and GCC as `job`, whatever their Python."""
+
+    def headers(each: Job) -> tuple[object, ...]:
+        stack = each.recipe.stack
+        return stack.platform, stack.pytorch_package, stack.pytorch_version, stack.gcc, stack.cuda_version
+
+    return sum(each.compiles and headers(each) == headers(job) for each in jobs)
 
 
 def run_side_by_side(
@@ -81,7 +80,7 @@ def run_side_by_side(
 
     After a failure no job starts, but those that run may finish, so that their work is kept.
     """
-    waiting = _stacks_in_turn(jobs)
+    waiting = list(jobs)
     unfinished = {job.slot for job in jobs}
     running: dict[Job, tuple[threading.Thread, int]] = {}
     ended: queue.Queue[tuple[Job, BaseException | None]] = queue.Queue()

@@ -19,7 +19,9 @@ HEADER = """
 #include <scale.h>
 inline int first(const std::vector<int>& values) { assert(values[0] > 1); return SCALE * values[0]; }
 """
+EXTENSION = "#pragma once\n#include <torch/all.h>\n#include <Python.h>\n"
 OP = '#include "ops.h"\nconst char* {0}(int n) {{ return first({{n}}) ? __FILE__ : ""; }}\n'
+OP += "const char* python_of_{0}() {{ return PY_VERSION; }}\n"
 KERNEL = """
 #include <cassert>
 namespace { __global__ void twice(int* x) { assert(x); *x *= 2; } }
@@ -36,20 +38,23 @@ def toolkit(version):
 
 
 class BuildFolder:
-    def __init__(self, root, caches, monkeypatch, cuda=None):
+    def __init__(self, root, caches, monkeypatch, cuda=None, python="3.12"):
         self.source, self.work = root / "work", root / "work/build/temp"
         # conda-build pads the prefix to one length, so its name differs from folder to folder.
         self.prefix = root / f"host_placeholder_{root.name}"
-        write(self.prefix / "include/torch/extension.h", HEADER)
+        self.site = self.prefix / f"lib/python{python}/site-packages"
+        write(self.site / "torch/include/torch/all.h", HEADER)
+        write(self.site / "torch/include/torch/extension.h", EXTENSION)
+        write(self.prefix / "include/Python.h", f'#define PY_VERSION "Python {python}"\n')
         write(self.prefix / "include/scale.h", "#define SCALE 2\n")
         write(self.source / "csrc/ops.h", "// Ours.\n#pragma once\n#include <torch/extension.h>\n")
         write(self.source / "csrc/kernel.cu", KERNEL)
-        for name in "abc":
+        for name in "abcdefg":
             write(self.source / f"csrc/{name}.cpp", OP.format(name))
         self.work.mkdir(parents=True)
         compilers = tool_environment("gcc-12", ("gxx_impl_linux-64 12.*",)) / "bin/x86_64-conda-linux-gnu-"
         variables = {"PREFIX": self.prefix, "SRC_DIR": self.source, "pytorch_version": "2.11", "MAX_JOBS": 1}
-        variables |= {"CC": f"{compilers}gcc", "CXX": f"{compilers}g++"}
+        variables |= {"SP_DIR": self.site, "CC": f"{compilers}gcc", "CXX": f"{compilers}g++"}
         if caches:
             (caches / "headers").mkdir(parents=True, exist_ok=True)
             variables |= compile_cache_variables(offline=False)
@@ -67,6 +72,7 @@ class BuildFolder:
         program = f"{self.env['CUDA_HOME']}/bin/nvcc" if name.endswith(".cu") else self.env["CXX"]
         command = [program, *flags, "-Icsrc", f"-I{self.prefix}/include", "-O2", "-DTORCH_EXTENSION_NAME=_C"]
         # As PyTorch's ninja files have it.
+        command += [f"-I{self.site}/torch/include"]
         command += [] if name.endswith(".cu") else ["-MMD", "-MF", self.work / "out.o.d"]
         command += ["-c", self.source / "csrc" / name, "-o", self.work / "out.o"]
         said = subprocess.run(command, env=self.env, cwd=self.work, capture_output=True, text=True)
@@ -88,18 +94,21 @@ class BuildFolder:
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    def make(name, cached=True, cuda=None):
-        return BuildFolder(tmp_path / name, tmp_path / "caches" if cached else None, monkeypatch, cuda)
+    def make(name, cached=True, cuda=None, **more):
+        return BuildFolder(
+            tmp_path / name, tmp_path / "caches" if cached else None, monkeypatch, cuda, **more
+        )
 
     return make
 
 
-def test_a_precompiled_header_serves_other_folders_and_changes_no_object(folder, tmp_path):
-    folder("first").compile("a.cpp", "-H")
+def test_a_precompiled_header_serves_other_folders_and_pythons_and_changes_no_object(folder, tmp_path):
+    folder("first", python="3.9").compile("a.cpp", "-H")
     with_header, said = folder("a-second-one").compile("b.cpp", "-H")
     assert said.startswith("! ") and len(list(tmp_path.glob("caches/headers/*.gch"))) == 1
     assert with_header == folder("plain", cached=False).compile("b.cpp")[0]
-    assert b"/source/csrc/b.cpp" in with_header and b"/prefix/include/torch/extension.h" in with_header
+    assert b"/source/csrc/b.cpp" in with_header and b"Python 3.12" in with_header
+    assert b"/site-packages/torch/include/torch/all.h" in with_header
 
 
 def test_objects_are_found_again_from_another_folder(folder):
@@ -171,11 +180,16 @@ def test_an_edit_to_a_header_that_came_precompiled_is_compiled(folder):
     assert second.compile("b.cpp", "-H")[0] != before
 
 
-@pytest.mark.parametrize(("crowded", "headers"), [("", 0), ("1", 1)])
-def test_three_files_on_two_cores_get_a_header_only_on_a_busy_machine(folder, tmp_path, crowded, headers):
-    three = folder("three")
-    three.env |= {"MAX_JOBS": "2", "COMPILE_CROWDED": crowded}
-    three.compile("a.cpp")
+@pytest.mark.parametrize(
+    ("files", "compilers", "alike_jobs", "headers"),
+    [(6, 1, "", 0), (7, 3, "", 1), (7, 4, "", 0), (7, 4, "1", 1), (3, 2, "2", 0), (3, 2, "3", 1)],
+)
+def test_a_header_is_precompiled_only_where_it_pays(folder, tmp_path, files, compilers, alike_jobs, headers):
+    some = folder("some")
+    for name in "abcdefg"[files:]:
+        (some.source / f"csrc/{name}.cpp").unlink()
+    some.env |= {"MAX_JOBS": str(compilers), "COMPILE_CROWDED": alike_jobs}
+    some.compile("a.cpp")
     assert len(list(tmp_path.glob("caches/headers/*.gch"))) == headers
 
 
@@ -185,10 +199,3 @@ def test_a_damaged_header_is_passed_over(folder, tmp_path):
     (header,) = tmp_path.glob("caches/headers/*.gch")
     header.write_bytes(header.read_bytes()[:100_000])
     assert first.compile("b.cpp")[0] == folder("plain", cached=False).compile("b.cpp")[0]
-
-
-def test_no_header_is_precompiled_for_two_files(folder, tmp_path):
-    few = folder("few")
-    (few.source / "csrc/c.cpp").unlink()
-    few.compile("a.cpp")
-    assert not list(tmp_path.glob("caches/headers/*.gch"))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from projects import built_by, small_project, write
 
-from channelsmith.builder.schedule import ResourceBudget
+from channelsmith.builder.schedule import ResourceBudget, compiling_alike
 from channelsmith.plan.jobs import select_jobs, with_prerequisites
 from channelsmith.project import load_project
 from channelsmith.project.stock import stock_folder
@@ -96,3 +96,11 @@ def test_a_job_gets_the_whole_machine_only_if_no_other_compiles_beside_it(budget
     jobs = select_jobs(load_project(stock_folder()), ["fcos", "chamferdist"], ["cuda130"])
     due = [job for job in with_prerequisites(jobs) if job.name in recipes]
     assert len(due) == len(recipes) and budget.has_one_compiling(due) == expected
+
+
+def test_jobs_share_precompiled_headers_only_with_the_same_pytorch():
+    project = load_project(stock_folder())
+    jobs = with_prerequisites(select_jobs(project, ["fcos", "chamferdist"], ["cpu", "cuda130"]))
+    jobs += select_jobs(project, ["fcos"], ["torch16"])
+    alike = {job.stack: compiling_alike(job, jobs) for job in jobs if job.name == "fcos"}
+    assert alike == {"cpu": 2, "cuda130": 2, "torch16": 1}

@@ -110,7 +110,9 @@ def build_environment(
     prefix, source = Path(os.environ["PREFIX"]), Path(os.environ["SRC_DIR"])
     shutil.rmtree(scratch, ignore_errors=True)
     compat = prefix / TORCH_COMPAT / "include"
-    links = {"prefix": str(prefix), "source": str(source)}
+    # The first has PyTorch's headers under a name that is the same for every Python.
+    links = {"site-packages": os.environ["SP_DIR"]} if "SP_DIR" in os.environ else {}
+    links.update(prefix=str(prefix), source=str(source))
     if os.environ.get("BUILD_PREFIX"):
         links["toolchain"] = os.environ["BUILD_PREFIX"]
     precompiler = write_script(scratch / "precompiler", [sys.executable, "-S", str(HERE / "precompiled.py")])

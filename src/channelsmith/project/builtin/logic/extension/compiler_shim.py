@@ -219,6 +219,5 @@ def real_command(arguments: list[str], settings: dict) -> tuple[list[str], dict[
 
 if __name__ == "__main__":
     command, added = real_command(sys.argv[2:], json.loads(Path(sys.argv[1]).read_text()))
-    # precompiled.py takes its own turns.
-    with own_core() if "-c" in command and "PRECOMPILE_REQUEST" not in added else nullcontext():
+    with own_core() if "-c" in command else nullcontext():
         os.execve(command[0], command, {**os.environ, **added})

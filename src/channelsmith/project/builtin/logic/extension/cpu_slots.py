@@ -15,11 +15,6 @@ from pathlib import Path
 POLL_SECONDS = 0.05
 
 
-def is_crowded() -> bool:
-    """Whether other builds have work for any core that this one leaves idle."""
-    return bool(os.environ.get("COMPILE_CROWDED"))
-
-
 def _take(file: int, slots: int) -> None:
     # The first byte is the queue, so that only the compiler at its head polls.
     fcntl.lockf(file, fcntl.LOCK_EX, 1, 0)

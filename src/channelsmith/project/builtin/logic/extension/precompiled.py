@@ -18,12 +18,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cpu_slots import is_crowded, own_core
 from leading_headers import leading_headers
 
 HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".C")
-# Precompiling costs a little more than one file, and then saves half of each.
-FEWEST_FILES = 3
+# Precompiling costs nearly as much as two files, and then saves a third of each.
+FEWEST_FILES = 7
 OUTPUT_FLAGS = ("-o", "-MF", "-MT", "-MQ")
 SEARCH_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter")
 
@@ -74,7 +73,17 @@ def pays(request: dict) -> bool:
     own_folders = [Path(folder) for folder in request["own_folders"]]
     files = [path for path in Path(request["source"]).rglob("*") if path.suffix in HOST_SUFFIXES]
     alike = sum(leading_headers(file, own_folders) == request["headers"] for file in files)
-    return alike >= FEWEST_FILES and (is_crowded() or alike > 2 * int(os.environ.get("MAX_JOBS", "1")))
+    # Where other builds keep the cores busy, this counts those with the same PyTorch. They may have as many.
+    if os.environ.get("COMPILE_CROWDED"):
+        return alike * int(os.environ["COMPILE_CROWDED"]) >= FEWEST_FILES
+    return alike >= FEWEST_FILES and alike > 2 * int(os.environ.get("MAX_JOBS", "1"))
+
+
+def before_python(headers: list[str]) -> list[str]:
+    """torch/extension.h is torch/all.h and then Python's headers. The first is the same for every Python."""
+    if "torch/extension.h" not in headers:
+        return headers
+    return [*headers[: headers.index("torch/extension.h")], "torch/all.h"]
 
 
 @contextmanager
@@ -85,15 +94,9 @@ def locked(path: Path, wait: bool) -> Iterator[None]:
         yield
 
 
-def run_compiler(command: list[str], stderr: int | None = None) -> subprocess.CompletedProcess[bytes]:
-    # No sooner than this, or a file that waits for its header would keep a core idle.
-    with own_core():
-        return subprocess.run(command, stderr=stderr)
-
-
 def precompile(command: list[str], target: Path) -> None:
     unfinished = target.with_suffix(".unfinished")
-    if run_compiler([*command, "-w", "-o", str(unfinished)]).returncode == 0:
+    if subprocess.run([*command, "-w", "-o", str(unfinished)]).returncode == 0:
         unfinished.replace(target)
 
 
@@ -104,7 +107,7 @@ def precompiled_header(command: list[str], request: dict) -> Path | None:
     if not is_worth_making and not any(Path(request["cache"]).glob("*.lock")):
         return None
     compiler, flags = command[0], flags_for_header(command[1:])
-    text = "".join(f"#include <{name}>\n" for name in request["headers"])
+    text = "".join(f"#include <{name}>\n" for name in before_python(request["headers"]))
     # The files of one build that ask alike share the header, so that its key is worked out once.
     asked = repr((compiler, flags, text, str(Path.cwd()), request["unseen"]))
     header = Path(request["scratch"], f"leading-{hashlib.sha256(asked.encode()).hexdigest()[:16]}.h")
@@ -118,7 +121,8 @@ def precompiled_header(command: list[str], request: dict) -> Path | None:
     cached = Path(request["cache"], f"{key_file.read_text()}.gch")
     try:
         if not cached.exists():
-            with locked(cached, wait=is_crowded()):
+            # To wait for it would keep this compiler's core idle.
+            with locked(cached, wait=False):
                 if is_worth_making and not cached.exists():
                     precompile([compiler, *flags, "-x", "c++-header", str(header)], cached)
         # The cache drops what was used longest ago.
@@ -145,12 +149,12 @@ def list_headers(command: list[str], header: Path) -> None:
 def compile_file(command: list[str], request: dict) -> int:
     header = precompiled_header(command, request)
     if header:
-        quick = run_compiler([command[0], "-include", str(header), *command[1:]], stderr=subprocess.PIPE)
+        quick = subprocess.run([command[0], "-include", str(header), *command[1:]], stderr=subprocess.PIPE)
         if quick.returncode == 0:
             list_headers(command, header)
             sys.stderr.buffer.write(quick.stderr)
             return 0
-    status = run_compiler(command).returncode
+    status = subprocess.run(command).returncode
     if header and status == 0:
         # It was the header that failed, so it is damaged.
         with suppress(FileNotFoundError):
