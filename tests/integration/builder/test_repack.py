@@ -93,18 +93,21 @@ def test_a_lock_has_what_our_own_package_got_from_run_exports(channelsmith, proj
 
 @pytest.mark.full
 def test_conda_build_and_pip_make_the_same_package(channelsmith, project):
+    # conda-build stops compiling modules at the first that is not valid Python.
+    make_wheel(project / "wheels", "ops", "1.0", files=FILES | {"ops/template.py": ""})
     ours, _ = built(channelsmith, project)
     other = shutil.copytree(project, project.with_name("other"), ignore=shutil.ignore_patterns("dist"))
     edit(other / "recipes/ops/meta.yaml", "cxx-runtime\n", "cxx-runtime\n    - echo one more step\n")
     theirs, log = built(channelsmith, other)
     assert "BUILD START" in log
-    # pip words its scripts otherwise, and the recipe is another.
+    # pip words its scripts otherwise and adds no missing hashes to RECORD, and the recipe is another.
+    worded = ["bin/ops-tool", f"{SITE}/ops-1.0.dist-info/RECORD"]
     assert {name for name in differences(ours, theirs) if not name.startswith("info/recipe/")} <= {
-        *("bin/ops-tool", "bin/ops-script", "info/paths.json", "info/index.json", "info/channelsmith.json")
+        *(*worded, "info/paths.json", "info/index.json", "info/channelsmith.json")
     }
     assert index_of(ours) | {"build": ""} == index_of(theirs) | {"build": ""}
     listings = [json.loads(files_of(each)["info/paths.json"])["paths"] for each in (ours, theirs)]
-    assert [each for each in listings[0] if each not in listings[1]] == listings[0][:2]
+    assert [each["_path"] for each in listings[0] if each not in listings[1]] == worded
 
 
 @pytest.mark.parametrize(

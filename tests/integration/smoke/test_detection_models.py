@@ -52,7 +52,7 @@ def test_faults_that_leave_every_number_finite_are_found(channelsmith, folder, t
     edit(
         modeling / "rpn/retinanet/inference.py",
         "boxlist_for_class, self.nms_thresh",
-        "boxlist_for_class, 0.9",
+        "boxlist_for_class, self.nms_thresh * 2",
     )
     edit(modeling / "roi_heads/mask_head/mask_head.py", "self.predictor(x)", "self.predictor(x.detach())")
     channelsmith("-C", folder, "build", *FCOS, "--source", f"fcos={checkout}")

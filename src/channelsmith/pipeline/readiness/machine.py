@@ -24,7 +24,7 @@ from channelsmith.util.versions import format_version, parse_version
 
 _GIB = 2**30
 # Rules of thumb for a first run. With less than the last, not even PyTorch can be unpacked.
-_ROOM_WITH_CUDA, _ROOM_WITHOUT_CUDA, _LEAST_ROOM = 25 * _GIB, 10 * _GIB, _GIB
+_ROOM_WITH_CUDA, _ROOM_WITHOUT_CUDA, _LEAST_ROOM = 20 * _GIB, 10 * _GIB, _GIB
 
 
 def check_cache(report: StackReport) -> bool:
