@@ -16,12 +16,13 @@ import runpy
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-HERE = Path(__file__).parent
+HERE, WORKSPACE = Path(__file__).parent, Path.cwd()
 # The line with which each of conda-build's scripts asks conda for its shell functions.
 HOOK = f"""eval "$('{sys.executable}' -m conda shell.bash hook)"\n"""
 # They come with conda, take no part in a build, and are slow to load.
@@ -73,16 +74,23 @@ def _activate_quickly(build: Any) -> None:
 
 def _prefix_files(prefix: str) -> set[str]:
     """All in an environment but its folders. conda-build asks four times, and is slow to answer."""
-    top = str(Path(prefix))
-    files, folders = set(), [top] if Path(top).is_dir() else []
-    for folder in folders:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-                else:
-                    files.add(entry.path[len(top) + 1 :])
-    return files
+    if not Path(prefix).is_dir():
+        return set()
+    listing = subprocess.check_output(["find", ".", "!", "-type", "d", "-print0"], cwd=prefix)
+    return {name[2:] for name in os.fsdecode(listing).split("\0")[:-1]}
+
+
+def _in_the_background(remove: Callable[..., None]) -> Callable[..., None]:
+    """Deleting an environment takes a second, in which another core is idle."""
+
+    def rm_rf(path: Any) -> None:
+        if Path(path, "conda-meta").is_dir() and not Path(path).is_symlink():
+            # The workspace is emptied after the build, whether or not this has ended.
+            trash = Path(path).rename(tempfile.mkdtemp(prefix="trash-", dir=WORKSPACE))
+            subprocess.Popen(["rm", "-rf", trash], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        remove(path)
+
+    return rm_rf
 
 
 def _without_idle_plugins() -> None:
@@ -106,6 +114,7 @@ def main() -> None:
     vars(environ)["_execute_actions"] = kept(environ._execute_actions, settings).install
     _activate_quickly(build)
     utils.PopenWrapper._execute = _wait_for_script
+    vars(utils)["rm_rf"] = _in_the_background(utils.rm_rf)
     vars(utils)["prefix_files"] = _prefix_files
     # The engine indexes its output folder five times, and never reads these.
     index = importlib.import_module("conda_index.index").ChannelIndex

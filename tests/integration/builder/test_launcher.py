@@ -37,6 +37,7 @@ print(json.dumps({
     "hook": inspect.getsource(build).count("{py_flags} conda shell.bash hook)"),
     "prefix_files": "utils.prefix_files(" in inspect.getsource(build),
     "index": [hasattr(ChannelIndex, name) for name in ("update_channeldata", "_write_subdir_index_html")],
+    "rm_rf": ["utils.rm_rf(" in inspect.getsource(build), list(inspect.signature(utils.rm_rf).parameters)],
     "plugins": "in distributions()" in inspect.getsource(manager.CondaPluginManager.load_entrypoints),
     "settings": sorted(setting.name for setting in config._get_default_settings()),
 }))
@@ -59,6 +60,7 @@ def test_the_locked_conda_build_has_and_calls_what_the_launcher_replaces(tool, t
     assert found["_execute_actions"] == ["(prefix, precs)", ["create_env"]]
     assert {"error_overlinking", "error_overdepending"} <= set(found["settings"])
     assert all(found["activation"]) and found["hook"] == 2
+    assert found["rm_rf"] == [True, ["path"]]
     assert found["prefix_files"] and found["plugins"] and found["index"] == [True, True]
 
 
