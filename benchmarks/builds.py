@@ -42,6 +42,7 @@ WHOLE_CHANNEL_SECONDS = 1
 FASTEST = ("--engine", "rattler-build")
 PYTHONS = ("3.11", "3.12", "3.13")
 QUICK_REPEATS = 3
+PEERS = (CondaBuild, RattlerBuild)
 
 Row = dict[str, Any]
 Contenders = dict[str, Callable[[], float]]
@@ -51,11 +52,15 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def warm_peers(
-    ours: Ours, jobs: Sequence[Job], *sources: str, kinds: Sequence[type[Peer]] = (CondaBuild, RattlerBuild)
+def peers_for(
+    ours: Ours, jobs: Sequence[Job], *sources: str, kinds: Sequence[type[Peer]] = PEERS
 ) -> dict[str, Peer]:
     planner = open_planner(ours.project, sources)
-    peers = {f"{kind.name.replace('-', '_')}_s": kind(planner, jobs, ours.folder) for kind in kinds}
+    return {f"{kind.name.replace('-', '_')}_s": kind(planner, jobs, ours.folder) for kind in kinds}
+
+
+def warm_peers(ours: Ours, jobs: Sequence[Job], kinds: Sequence[type[Peer]] = PEERS) -> dict[str, Peer]:
+    peers = peers_for(ours, jobs, kinds=kinds)
     for peer in peers.values():
         note(f"  warming {peer.name}'s caches")
         peer.warm_up()
@@ -121,7 +126,8 @@ def edit(ours: Ours, repeats: int) -> Row:
     # The unedited source is built first, from the user's own compile cache if that has it.
     ours.caches.clear()
     ours.run("build", *arguments)
-    peers = builds_of(warm_peers(ours, jobs, f"fcos={source}"))
+    # Each warms up just before its turn, as one CUDA stack drives another's files out of memory.
+    peers = {name: peer.warm_up_and_build for name, peer in peers_for(ours, jobs, f"fcos={source}").items()}
     kernels = next(source.rglob("ROIAlign_cuda.cu"))
 
     def build() -> float:

@@ -1,5 +1,6 @@
 """conda-build and rattler-build as their users run them: on conda-forge, with their default settings."""
 
+import os
 import shutil
 import subprocess
 import time
@@ -31,6 +32,8 @@ from channelsmith.util.yamlio import dump_yaml
 
 
 def timed(command: Sequence[object], log_file: Path, env: Mapping[str, str]) -> float:
+    # Or this would share the disk with what the one before has written.
+    os.sync()
     with log_file.open("w") as log:
         started = time.perf_counter()
         # Not in the checkout, where conda-build would take up the project's own variants too.
@@ -88,6 +91,10 @@ class Peer:
 
     def build(self) -> float:
         return self._build(self._jobs, idle=False)
+
+    def warm_up_and_build(self) -> float:
+        self.warm_up()
+        return self.build()
 
     def _build(self, jobs: Sequence[Job], *, idle: bool) -> float:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -71,9 +71,10 @@ class BuildFolder:
         """The object's bytes, and what the compiler said."""
         program = f"{self.env['CUDA_HOME']}/bin/nvcc" if name.endswith(".cu") else self.env["CXX"]
         command = [program, *flags, "-Icsrc", f"-I{self.prefix}/include", "-O2", "-DTORCH_EXTENSION_NAME=_C"]
-        # As PyTorch's ninja files have it.
         command += [f"-I{self.site}/torch/include"]
-        command += [] if name.endswith(".cu") else ["-MMD", "-MF", self.work / "out.o.d"]
+        # As PyTorch's ninja files have it.
+        listing = ["--generate-dependencies-with-compile", "--dependency-output"]
+        command += [*(listing if name.endswith(".cu") else ["-MMD", "-MF"]), self.work / "out.o.d"]
         command += ["-c", self.source / "csrc" / name, "-o", self.work / "out.o"]
         said = subprocess.run(command, env=self.env, cwd=self.work, capture_output=True, text=True)
         assert said.returncode == 0, said.stderr
@@ -149,6 +150,15 @@ def test_an_edit_that_only_one_of_nvccs_passes_sees_is_compiled(folder, branch):
         write(both.source / "csrc/value.cuh", f"__host__ __device__ int value() {{\n{body}\n}}\n")
         both.compile("one.cu", *(f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in (80, 90)))
         assert both.hits() == hits
+
+
+def test_an_edit_to_a_header_outside_the_source_is_compiled_by_nvcc(folder):
+    one = folder("one", cuda=(13, 0))
+    write(one.source / "csrc/one.cu", "#include <scale.h>\n__global__ void set(int* x) { *x = SCALE; }\n")
+    for number, hits in ((2, 0), (3, 0), (2, 1)):
+        write(one.prefix / "include/scale.h", f"#define SCALE {number}\n")
+        one.compile("one.cu", *(f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in (80, 90)))
+        assert one.hits() == hits
 
 
 @pytest.mark.parametrize("cuda", [(12, 0), (13, 0)], ids=["12.0", "13.0"])

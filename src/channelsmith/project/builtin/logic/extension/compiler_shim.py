@@ -158,7 +158,7 @@ def cache_variables(arguments: list[str], settings: dict, request: dict | None) 
     unseen_file = Path(settings["scratch"], f"unseen-{os.getpid()}")
     unseen_file.write_text(unseen)
     variables = {"CCACHE_EXTRAFILES": str(unseen_file)}
-    if "-MD" in arguments and not cuda_files:
+    if "-MD" in arguments:
         # The compiler lists the headers, so ccache need not preprocess the file to learn them.
         variables["CCACHE_DEPEND"] = "1"
     if request and request["cache"]:
