@@ -8,6 +8,7 @@ Runs on the stack's own Python, from 3.7 on. The pins arrive as environment vari
 from __future__ import annotations
 
 import argparse
+import atexit
 import json
 import os
 import shlex
@@ -98,9 +99,11 @@ def name_toolchain_as_conda_build_does() -> None:
     old = Path(os.environ.get("BUILD_PREFIX", ""))
     if old.name == "build_env":
         new = old.with_name("_build_env")
-        if not old.is_symlink():
-            old.rename(new)
-            old.symlink_to(new.name)
+        old.rename(new)
+        old.symlink_to(new.name)
+        # rattler-build would not clear the link away, and fail on it in its next build of that name.
+        atexit.register(new.rename, old)
+        atexit.register(old.unlink)
         os.environ.update({name: value.replace(str(old), str(new)) for name, value in os.environ.items()})
 
 
