@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -353,3 +354,14 @@ def test_a_cross_build_takes_this_machines_nvcc_and_the_targets_libraries(cuda10
 def test_the_link_to_libtorch_cuda_is_kept_and_no_other(cuda102):
     seen = call(cuda102, environment(cuda102)["CXX"], "-Wl,--as-needed", "a.o", "-ltorch_cuda", "-lm")
     assert seen[3:7] == ["-Wl,--push-state,--no-as-needed", "-ltorch_cuda", "-Wl,--pop-state", "-lm"]
+
+
+def test_rattler_builds_toolchain_has_conda_builds_name_only_during_the_build(tmp_path):
+    write(tmp_path / "build_env/bin/gcc", "")
+    script = "import build_extension as b, os; b.name_toolchain_as_conda_build_does(); os.system('ls $CC')"
+    env = {"BUILD_PREFIX": f"{tmp_path}/build_env", "CC": f"{tmp_path}/build_env/bin/gcc"}
+    said = subprocess.check_output(
+        [sys.executable, "-B", "-c", script], cwd=builtin.LOGIC / "extension", env=env
+    )
+    assert said.decode() == f"{tmp_path}/_build_env/bin/gcc\n"
+    assert [(path.name, path.is_symlink()) for path in tmp_path.iterdir()] == [("build_env", False)]
