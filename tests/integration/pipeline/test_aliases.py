@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import aliased
 import pytest
-from integration.channel.rig import served
+from integration.channel.rig import served, tools
 from integration.channel.test_instructions import follow
 from packages import make_package
 from projects import edit, stock_project, write
@@ -51,6 +51,9 @@ def site(channelsmith, tmp_path_factory):
     )
     token = add_token(project / CHANNEL, "user", "read")
     aliased.forge(folder)
+    # While conda-forge is still the real one.
+    for client in ("micromamba", "pixi"):
+        tools(client)
     with served(project / CHANNEL) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("CONDARC", str(aliased.condarc(folder)))
         yield project, server, token, result
