@@ -70,7 +70,7 @@ def compiling_alike(job: Job, jobs: Sequence[Job]) -> int:
         stack = each.recipe.stack
         return stack.platform, stack.pytorch_package, stack.pytorch_version, stack.gcc, stack.cuda_version
 
-    return sum(each.compiles and headers(each) == headers(job) for each in jobs)
+    return [headers(each) for each in jobs if each.compiles].count(headers(job))
 
 
 def run_side_by_side(

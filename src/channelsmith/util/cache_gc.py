@@ -18,7 +18,7 @@ DEFAULT_LIMIT = "40G"
 # With no limit set, a test makes the cache no larger once it holds this much, downloads included.
 GROWS_FREELY_TO = 7 * 10**9
 # Less than this is not worth unpacking another package again.
-_NEGLIGIBLE = GROWS_FREELY_TO // 14
+_NEGLIGIBLE = 5 * 10**8
 # Unpacked packages and precompiled headers. ccache keeps a limit of its own.
 _TRIMMED = (
     "headers/*.gch",
@@ -103,9 +103,10 @@ def _drop_oldest(paths: Iterable[Path], excess: int) -> None:
             freed += entry.size
     if doomed:
         log.info("Dropping %s from the cache, which can be made again", format_size(freed))
+    names = {path.name for path in doomed}
     # Their links would keep the packages' files on the disk.
     for listing in list(cache_dir().glob("build/*/environments/*/packages")):
-        if {path.name for path in doomed} & set(listing.read_text().split()):
+        if names.intersection(listing.read_text().split()):
             _remove(listing.parent)
     for path in doomed:
         _remove(path)
